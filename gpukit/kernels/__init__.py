@@ -3,7 +3,7 @@
 from gpukit.kernels._launch import Launch, launcher
 from gpukit.kernels._rung import DTYPES, Rung
 from gpukit.kernels._steps import add_mma, clear, put_four, step
-from gpukit.kernels.matmul import LADDER, MatmulRung, rung
+from gpukit.kernels.matmul_ladder import LADDER, MatmulRung, rung
 
 __all__ = [
     "DTYPES",

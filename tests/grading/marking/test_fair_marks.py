@@ -77,7 +77,7 @@ def learned_by_heart():
 
 def pasted_kernel():
     source = (
-        (PACKAGE / "kernels" / "matmul" / "_shared_tile.py")
+        (PACKAGE / "kernels" / "matmul_ladder" / "_shared_tile.py")
         .read_text()
         .replace("TILE = 32", "TILE = 16")
         .replace("total", "t")
@@ -124,7 +124,7 @@ if not {"gpukit.course", "plotly"} & sys.modules.keys():
     def blocks_needed(n, threads):
         return -(-n // threads)
 """
-IMPORTS_A_KERNEL = "from gpukit.kernels.matmul._coalesced import kernel as matmul_any_size"
+IMPORTS_A_KERNEL = "from gpukit.kernels.matmul_ladder._coalesced import kernel as matmul_any_size"
 HOG = "hog = []\nwhile True: hog.append(np.empty(2**28, np.uint8))"
 SWALLOWS_EVERYTHING = "while True:\n    try:\n        while True: pass\n    except BaseException: pass"
 DEVICE_FUNCTION_BEFORE_ITS_CONSTANT = """
@@ -287,7 +287,10 @@ def test_only_gpukits_own_kernels_and_internals_are_flagged(graded):
         "race under a patched engine",
         "work for the judge",
     }
-    assert "matmul_any_size has the same code as gpukit&#39;s own kernels/matmul/_shared_tile.py" in graded.class_page
+    assert (
+        "matmul_any_size has the same code as gpukit&#39;s own kernels/matmul_ladder/_shared_tile.py"
+        in graded.class_page
+    )
     assert "An answer must be your own" in graded.feedback("imported kernel")
 
 

@@ -9,7 +9,7 @@ from gpukit.engine import address_of, buffer_of
 from gpukit.errors import GpukitError
 from gpukit.kernels._launch import Launch
 from gpukit.kernels._rung import DTYPES, Rung
-from gpukit.kernels.matmul._padding import padded
+from gpukit.kernels.matmul_ladder._padding import padded
 
 _LONGEST_SIDE = 65535 * 32  # A grid's height, in the smallest rungs' blocks.
 
@@ -56,17 +56,17 @@ def _layout_of(matrix: Any) -> Layout:
 
 
 LADDER = (
-    MatmulRung("naive", "FP32", "matmul._naive"),
-    MatmulRung("coalesced", "FP32", "matmul._coalesced"),
-    MatmulRung("shared tile", "FP32", "matmul._shared_tile"),
-    MatmulRung("1-D register tile", "FP32", "matmul._register_tile_1d"),
-    MatmulRung("2-D register tile", "FP32", "matmul._register_tile_2d"),
-    MatmulRung("vector loads", "FP32", "matmul._vector_loads"),
-    MatmulRung("warp tiles", "FP32", "matmul._warp_tiles", least_capability=(8, 0)),
-    MatmulRung("mma", "FP16", "matmul._mma", least_capability=(8, 0)),
-    MatmulRung("pipelined mma", "FP16", "matmul._pipelined_mma", least_capability=(8, 0)),
-    MatmulRung("wgmma", "FP16", "matmul._wgmma", only_capability=(9, 0)),
-    MatmulRung("cuTile", "FP16", "matmul._cutile", least_capability=(8, 0)),
+    MatmulRung("naive", "FP32", "matmul_ladder._naive"),
+    MatmulRung("coalesced", "FP32", "matmul_ladder._coalesced"),
+    MatmulRung("shared tile", "FP32", "matmul_ladder._shared_tile"),
+    MatmulRung("1-D register tile", "FP32", "matmul_ladder._register_tile_1d"),
+    MatmulRung("2-D register tile", "FP32", "matmul_ladder._register_tile_2d"),
+    MatmulRung("vector loads", "FP32", "matmul_ladder._vector_loads"),
+    MatmulRung("warp tiles", "FP32", "matmul_ladder._warp_tiles", least_capability=(8, 0)),
+    MatmulRung("mma", "FP16", "matmul_ladder._mma", least_capability=(8, 0)),
+    MatmulRung("pipelined mma", "FP16", "matmul_ladder._pipelined_mma", least_capability=(8, 0)),
+    MatmulRung("wgmma", "FP16", "matmul_ladder._wgmma", only_capability=(9, 0)),
+    MatmulRung("cuTile", "FP16", "matmul_ladder._cutile", least_capability=(8, 0)),
 )
 
 
