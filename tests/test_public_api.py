@@ -44,3 +44,7 @@ def test_the_docs_name_every_function_figure_and_option():
     assert {*gpukit.__all__, *show.__all__} <= code_words("api")
     options = {flag for options in commands().values() for flag in options}
     assert options <= code_words(*(page.stem for page in DOCS.glob("*.md")))
+
+
+def test_no_lesson_s_figure_hides_another():
+    assert sorted(show.__all__) == sorted(set(show.__all__))

@@ -41,6 +41,11 @@ def test_no_two_exercises_share_a_name():
     assert len(EXERCISES) == sum(map(len, LESSONS.values()))
 
 
+def test_no_exercise_has_the_name_of_a_lesson():
+    """An assignment file gives points by either name."""
+    assert not EXERCISES.keys() & LESSONS.keys()
+
+
 @pytest.mark.parametrize("name", EXERCISES)
 def test_the_stub_is_not_attempted(name):
     verdict = check(names_in(LESSON_OF[name], filled=False)[name])
