@@ -3,7 +3,7 @@
 import functools
 import types
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -27,6 +27,10 @@ class Launch(NamedTuple):
     grid: int | tuple[int, int]
     block: int | tuple[int, int]
     scalars: tuple[int, ...] = ()  # The arguments after the arrays
+    takes: tuple[int, ...] = ()  # The positions of its arrays among a timer's, if it does not take them all
+
+    def arguments(self, arrays: Sequence[Any]) -> list[Any]:
+        return [*([arrays[n] for n in self.takes] or arrays), *self.scalars]
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Times:
 
 
 class Timer:
-    """Times launches that all take the same arrays. Each method raises GpukitError, with the reason, if one fails."""
+    """Times launches that work on the same arrays. Each method raises GpukitError, with the reason, if one fails."""
 
     def __init__(self, *arrays: NDArray[Any]) -> None:
         self._arrays = arrays
@@ -73,14 +77,14 @@ class Timer:
 
     def _predict(self, launch: Launch) -> Prediction:
         try:
-            return predict(launch.kernel, launch.grid, launch.block, *self._arrays, *launch.scalars)
+            return predict(launch.kernel, launch.grid, launch.block, *launch.arguments(self._arrays))
         except KernelError as error:
             raise GpukitError(f"{_no_speed(launch.kernel)} it fails at full size. {error._fault.summary}") from error
 
     def _measure(self, launches: Mapping[Hashable, Launch]) -> dict[Hashable, float]:
         calls = {
-            repr(key): functools.partial(kernel[grid, block], *self._on_device, *scalars)
-            for key, (kernel, grid, block, scalars) in launches.items()
+            repr(key): functools.partial(each.kernel[each.grid, each.block], *each.arguments(self._on_device))
+            for key, each in launches.items()
         }
         timings = time_in_turns(calls, rounds=5)
         return {key: timings[repr(key)].median_ms / 1e3 for key in launches}
