@@ -1,6 +1,7 @@
 """Compiles a kernel to PTX with no GPU, and sets on a compiled kernel what numba has no option for."""
 
 import functools
+import hashlib
 import inspect
 import re
 import types as python_types
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
 from cuda.bindings import driver
 from numba import cuda
@@ -16,7 +18,7 @@ from numba.cuda.cudadrv import nvrtc
 from numba.cuda.typing.typeof import typeof
 
 from gpukit import patching
-from gpukit.engine import DeviceOnly, Kernel, twin
+from gpukit.engine import DeviceOnly, Kernel, fingerprint, twin
 from gpukit.engine.extensions import BUILTIN_NAME
 from gpukit.errors import GpukitError
 from gpukit.ptx._tma import MAP_BYTES, TensorMap
@@ -105,6 +107,28 @@ def cache_in(kernel: Any, folder: Path) -> None:
     if isinstance(kernel._cache, caching.NullCache):
         with patching.numba_caching_in(folder):
             kernel.enable_caching()
+        cache = kernel._cache
+        identity = fingerprint(kernel), kernel.targetoptions, numba.__version__, cache._impl.locator.get_source_stamp()
+        cache._cache_file = _FileForEachKey(cache.cache_path, cache._impl.filename_base, identity)
+        # numba's key would pickle the closure, in which a device function differs from run to run.
+        cache._py_func = lambda: None
+
+
+class _FileForEachKey(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """numba numbers its files in an index, so two processes that compile at once can be given each other's code."""
+
+    def save(self, key: Any, data: Any) -> None:
+        self._save_data(self._name_for(key), data)
+
+    def load(self, key: Any) -> Any:
+        try:
+            return self._load_data(self._name_for(key))
+        except OSError:
+            return None
+
+    def _name_for(self, key: Any) -> str:
+        digest = hashlib.sha256(repr((self._source_stamp, key)).encode()).hexdigest()
+        return str(self._data_name(int(digest[:16], 16)))
 
 
 def set_shared_limit(kernel: Any, args: Sequence[Any], size: int) -> None:
