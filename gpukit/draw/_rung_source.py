@@ -2,26 +2,30 @@
 
 import ast
 import io
+import textwrap
 import tokenize
 
 from gpukit.draw._display import display_bundle
 from gpukit.draw._text import render
 from gpukit.errors import GpukitError
-from gpukit.kernels import rung
+from gpukit.kernels import attention_rung, rung
 
+_LADDERS = {"matmul": rung, "attention": attention_rung}
 _WIDTH = 92  # Characters that fit beside JupyterLab's file browser, on a laptop
 
 
-def rung_source(name: str, *functions: str) -> None:
-    """Some functions of one of the ladder's rungs, as they stand in the package. With none named, its whole file."""
-    text = rung(name).source
+def rung_source(name: str, *functions: str, ladder: str = "matmul") -> None:
+    """Some functions of a rung of the "matmul" or "attention" ladder. With none named, its whole file."""
+    if ladder not in _LADDERS:
+        raise GpukitError(f"There is no ladder {ladder!r}. The ladders are: {', '.join(_LADDERS)}.")
+    text = _LADDERS[ladder](name).source
     if functions:
         lines = text.splitlines()
         defined = {
-            node.name: "\n".join(
-                lines[(node.decorator_list[0] if node.decorator_list else node).lineno - 1 : node.end_lineno]
+            node.name: textwrap.dedent(
+                "\n".join(lines[(node.decorator_list or [node])[0].lineno - 1 : node.end_lineno])
             )
-            for node in ast.parse(text).body
+            for node in ast.walk(ast.parse(text))
             if isinstance(node, ast.FunctionDef)
         }
         for function in functions:

@@ -1,17 +1,22 @@
-"""Ladders of kernels, each a folder with one file for each rung. docs/ladder.md describes matmul's."""
+"""Ladders of kernels, each a folder with one file for each rung. docs/ladder.md and docs/attention.md describe them."""
 
 from gpukit.kernels._launch import Launch, launcher
 from gpukit.kernels._rung import DTYPES, Rung
 from gpukit.kernels._steps import add_mma, clear, put_four, step
+from gpukit.kernels.attention_ladder import ATTENTION_LADDER, AttentionRung, attention, attention_rung
 from gpukit.kernels.matmul_ladder import LADDER, MatmulRung, rung
 
 __all__ = [
+    "ATTENTION_LADDER",
     "DTYPES",
     "LADDER",
+    "AttentionRung",
     "Launch",
     "MatmulRung",
     "Rung",
     "add_mma",
+    "attention",
+    "attention_rung",
     "clear",
     "launcher",
     "put_four",

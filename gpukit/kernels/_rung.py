@@ -62,12 +62,16 @@ class Rung(ABC):
 
     def inspect(self, *, compute_capability: tuple[int, int] | None = None) -> ptx.Listing:
         """The kernel's PTX, registers, spills and SASS."""
+        capability = self._target(compute_capability)
+        return ptx.inspect(self.kernel, *self._example_arguments, compute_capability=capability)
+
+    def _target(self, compute_capability: tuple[int, int] | None) -> tuple[int, int]:
         if self._is_cutile:
             raise GpukitError("The cuTile rung compiles through Tile IR, so it has no PTX to show.")
         capability = ptx.target_capability(compute_capability or self.only_capability)
         if need := self._hardware_need(capability):
             raise GpukitError(f"The {self.name} rung {need}.")
-        return ptx.inspect(self.kernel, *self._example_arguments, compute_capability=capability)
+        return capability
 
     def _hardware_need(self, capability: tuple[int, int]) -> str | None:
         if self.only_capability and capability != self.only_capability:
