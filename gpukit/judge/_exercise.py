@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from gpukit.engine import COUNTERS, SIMT_COUNTERS, TILE_COUNTERS, Executable, Options
+from gpukit.engine import COUNTERS, SIMT_COUNTERS, TILE_COUNTERS, Buffer, Executable, Options
 from gpukit.errors import GpukitError
 from gpukit.judge._json import MOST_BYTES
 from gpukit.judge._verdict import Failure
@@ -49,6 +49,19 @@ class Output:
     tolerance: ArrayLike = 0.0  # absolute, for each element
     mistakes: Mapping[str, ArrayLike] = field(default_factory=dict)
     dtype: DTypeLike | None = None  # that a returned array must have, if the statement names one
+    initial: ArrayLike | None = None  # what a kernel finds in the array, which is otherwise unwritten
+
+    def __post_init__(self) -> None:
+        shape = np.shape(self.initial)
+        if shape and shape != np.shape(self.expected):
+            raise GpukitError(f"`initial` must be one number or have the shape {np.shape(self.expected)}, not {shape}.")
+
+    def _buffer(self) -> Buffer:
+        """The array that a kernel is given."""
+        expected = np.asarray(self.expected)
+        if self.initial is None:
+            return Buffer.empty(expected.shape, expected.dtype)
+        return Buffer.copy_of(np.full(expected.shape, self.initial, expected.dtype))
 
     def _diagnosis(self, got: NDArray[Any]) -> str:
         """The likely cause of a wrong result that is none of the `mistakes`, where a subclass can tell."""

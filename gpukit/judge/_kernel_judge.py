@@ -34,8 +34,7 @@ def on_device(argument: Any) -> Any:
     if isinstance(argument, hopper.TensorMap):
         return argument._replace(matrix=on_device(argument.matrix))
     if isinstance(argument, Output):
-        expected = np.asarray(argument.expected)
-        return Buffer.empty(expected.shape, expected.dtype)
+        return argument._buffer()
     return Buffer.copy_of(argument) if isinstance(argument, np.ndarray) else argument
 
 
@@ -167,7 +166,10 @@ def _with_writer(kernel: Executable, case: Case, name: str, found: Difference, o
     except InvalidLaunch:  # Too large to trace
         return failure
     accesses = trace.accesses(name)
-    last = np.flatnonzero((accesses.kind != "load") & (accesses.index == found.first).all(axis=1))[-1]
+    writes = np.flatnonzero((accesses.kind != "load") & (accesses.index == found.first).all(axis=1))
+    if not writes.size:  # It still has its initial value.
+        return failure
+    last = writes[-1]
     line, place = Details(trace).origin(accesses, last)
     who = Details(trace).thread_name(ThreadAccess(int(accesses.block[last]), int(accesses.thread[last]), line, "store"))
     first, _, rest = found.message.partition(". ")

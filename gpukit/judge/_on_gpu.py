@@ -39,8 +39,7 @@ def _problem(kernel: Any, case: Case) -> str | None:
         if isinstance(argument, hopper.TensorMap):
             return hopper.tensor_map(on_device(argument.matrix), argument.box_rows, swizzle=argument.swizzle)
         if isinstance(argument, Output):
-            expected = np.asarray(argument.expected)
-            argument = Buffer.empty(expected.shape, expected.dtype).view
+            argument = argument._buffer().view
         if isinstance(argument, np.ndarray):
             arrays.append(argument := cuda.to_device(argument))
         return argument

@@ -89,7 +89,9 @@ def _failure(case: Case, outcome: TileOutcome) -> Failure | None:
             cause = cause if stores else "The kernel stores nothing there. `ct.store` or `ct.scatter` gives a result."
             return Failure(found.kind, found.message.replace("No thread", "No block"), cause, cells=found.cells)
         position = np.ravel_multi_index(found.first, buffer.view.shape)
-        last = next(touch for touch in reversed(stores) if position in touch.cells)
+        last = next((touch for touch in reversed(stores) if position in touch.cells), None)
+        if last is None:  # It still has its initial value.
+            return Failure(found.kind, found.message, found.cause, cells=found.cells)
         first, _, rest = found.message.partition(". ")
         who = outcome.config.block_name(last.block).capitalize()
         message = f"{first.rstrip('.')}. {who} stored it, on line {last.line.number}. {rest}".strip()

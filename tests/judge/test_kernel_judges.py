@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gpukit import Case, Exercise, Output, check, cuda
+from gpukit import Case, Exercise, GpukitError, Output, check, cuda
 from gpukit import tile as ct
 
 
@@ -68,3 +68,28 @@ def copy(x, out):
 def test_a_miss_of_precision_shows_the_tolerance(given, expected, tolerance, ending):
     out = Output(np.array([expected], np.float32), tolerance=tolerance)
     assert f"`out[0]` {ending}" in judged(copy, np.array([given], np.float32), out, grid=1, block=1).message
+
+
+@cuda.jit
+def count_in_first(out):
+    cuda.atomic.add(out, 0, 1)
+
+
+@ct.kernel
+def count_in_first_by_tiles(out):
+    places = ct.zeros((1,), ct.int32)
+    ct.atomic_add(out, places, places + 1)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "launch"), [(count_in_first, {"block": 1}), (count_in_first_by_tiles, {"kind": "tile"})]
+)
+def test_an_output_can_have_initial_values(kernel, launch):
+    def verdict(expected, initial):
+        return judged(kernel, Output(np.array(expected, np.int32), initial=initial), grid=3, **launch)
+
+    assert verdict([3, 0], 0)
+    assert verdict([8, 7], [5, 7])
+    assert verdict([3, 1], 0).message.endswith("`out[1]` is 0, and should be 1.")
+    with pytest.raises(GpukitError, match=r"have the shape \(2,\), not \(3,\)"):
+        verdict([3, 0], [0, 0, 0])
