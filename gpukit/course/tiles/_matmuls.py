@@ -24,7 +24,7 @@ def show_beside_cublas(
             prediction = tiling.predict(kernel, SIZE)
         except GpukitError as error:
             no_bar = f" {error}"
-    _, grid, block, _ = tiling.launch(kernel, SIZE)
+    _, grid, block, *_ = tiling.launch(kernel, SIZE)
     contenders = {own: lambda a, b, c: kernel[grid, block](a, b, c)} if prediction else {}
     if prediction and (why := gpu_lacks(kernel)):
         results = LADDER_RECORDING.load()
