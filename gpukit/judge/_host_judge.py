@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gpukit.cublas import Gemm, check_arguments, mismatched_argument, operands, run_on_model
 from gpukit.engine import (
+    MORE_STEPS_ADVICE,
     Allocation,
     Buffer,
     Config,
@@ -26,7 +27,7 @@ from gpukit.engine import (
 from gpukit.hardware import WARP_SIZE
 from gpukit.judge import _function_judge
 from gpukit.judge._exercise import JUDGING, Call, CallChecker, Case
-from gpukit.judge._function_judge import call_text, changes_input, only_copies, wrong_value
+from gpukit.judge._function_judge import call_text, changes_input, only_copies, reported, wrong_value
 from gpukit.judge._host_arrays import corner_of, is_conversion, is_padding, is_transposition
 from gpukit.judge._json import Opaque, decode
 from gpukit.judge._time_budget import TimeBudget
@@ -47,13 +48,20 @@ _WRONG_EXTENT = "`m`, `n` and `ldc` say which cells of C are written, and in a b
 _WHOLE_ARRAYS = (
     "The host may convert, transpose, scale or pad a whole array. Leave the rest to cuBLAS, slicing included."
 )
+_TOO_LONG = Failure(
+    "over-budget",
+    "It is right on the small cases, but at full size one block runs for so long that it was stopped, in this loop:",
+    "Share the work among more blocks, unless the loop can never end.",
+)
 
 
 def judge_case(name: str, run: dict[str, Any], case: Case) -> CaseResult:
+    budget = TimeBudget.of(case)
+    if budget and run.get("error", {}).get("kind") == "hang" and run["error"]["message"].endswith(MORE_STEPS_ADVICE):
+        return CaseResult(call_text(name, case), replace(_TOO_LONG, source=reported(run["error"]).source))
     value = None if "error" in run else decode(run["returned"])
     if value is None or isinstance(value, Opaque) or changes_input(run, case) or isinstance(case.returns, CallChecker):
         return _function_judge.judge_case(name, run, case)  # Its verdict needs no replay.
-    budget = TimeBudget.of(case)
     call, replay = call_text(name, case), Replay(case.arguments, budget)
     if fault := replay.perform(run["calls"]):
         needs_host_result = replay.ignored_an_upload and fault.kind == "uninitialized"

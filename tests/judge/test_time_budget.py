@@ -138,6 +138,24 @@ def test_an_answer_that_cannot_be_predicted_is_told_why(answer, why):
     assert why in found.message
 
 
+@cuda.jit
+def all_alone(x, out):
+    for i in range(out.size):
+        for _ in range(1 + out.size // 1000):
+            out[i] = x[i] ** (x[i] ** np.float32(8))
+
+
+def test_host_code_whose_one_block_outlasts_the_judge_is_slow_and_not_endless():
+    def alone(x):
+        out = cuda.device_array_like(x)
+        all_alone[1, 1](cuda.to_device(x), out)
+        return out.copy_to_host()
+
+    found = verdict(alone, exercise(1, "host"))
+    assert found.status == "over-budget"
+    assert "runs for so long that it was stopped" in found.message
+
+
 def timed(at_most=1):
     return Budget("predicted_time", at_most=at_most, reference=predict(EXACT, 1, 1, np.ones(1), np.ones(1)))
 
