@@ -89,6 +89,23 @@ def numba_redirected() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def numba_launches_noted() -> Iterator[list[tuple[Any, tuple[Any, ...], tuple[Any, ...]]]]:
+    """For a while, each launch on the GPU is also listed: its kernel, what stood in its brackets, and its arguments."""
+    dispatcher = importlib.import_module("numba.cuda.dispatcher").CUDADispatcher
+    configure, noted = dispatcher.__getitem__, []
+
+    def noting(kernel: Any, config: tuple[Any, ...]) -> Callable[..., None]:
+        def launch(*arguments: Any) -> None:
+            noted.append((kernel, config, arguments))
+            configure(kernel, config)(*arguments)
+
+        return launch
+
+    with replaced(dispatcher, __getitem__=noting):
+        yield noted
+
+
 def replace_numba_cuda() -> None:
     """From now on, importing numba.cuda gives the engine's twin."""
     import numba

@@ -186,8 +186,9 @@ class Configured:
 
     def __call__(self, *args: Any, **keywords: Any) -> None:
         __tracebackhide__ = True
-        launch(lambda: self.checked(keywords), args + self.kernel._globals(), self.kernel._warned, self.stream)
-        if self.kernel.targetoptions.get("debug"):  # numba fetches the launch's exception, if it has one.
+        kernel = self.kernel
+        launch(lambda: self.checked(keywords), args + kernel._globals(), kernel._warned, self.stream, kernel)
+        if kernel.targetoptions.get("debug"):  # numba fetches the launch's exception, if it has one.
             default_stream().finish()
 
     def __repr__(self) -> str:

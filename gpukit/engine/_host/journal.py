@@ -37,6 +37,7 @@ class Launch:
     arguments: tuple[Any, ...]
     line: Line
     stream: Any = 0
+    kernel: Any = None  # what `cuda.jit` made, or None for a cuTile kernel
 
 
 class Listener:

@@ -35,7 +35,9 @@ T = TypeVar("T")
 Check: TypeAlias = Callable[[], tuple[Executable[Any], Config]]
 
 
-def launch(check: Check, arguments: tuple[Any, ...], warned: dict[Any, Any] | None = None, stream: Any = 0) -> None:
+def launch(
+    check: Check, arguments: tuple[Any, ...], warned: dict[Any, Any] | None = None, stream: Any = 0, jitted: Any = None
+) -> None:
     """Raises KernelError after a fault. With `warned` to remember in, a launch in a loop warns only once."""
     __tracebackhide__ = True
     kernel, config = _announcing(check)
@@ -43,7 +45,7 @@ def launch(check: Check, arguments: tuple[Any, ...], warned: dict[Any, Any] | No
     program = _announcing(lambda: kernel.program_for(staging.arguments))
     listener, stream = journal.listener(), as_stream(stream, takes_handle=True)
     staging.copy_in(written_arrays(program), stream)
-    listener.launching(journal.Launch(kernel, config, staging.arguments, calling_line(), stream.in_journal))
+    listener.launching(journal.Launch(kernel, config, staging.arguments, calling_line(), stream.in_journal, jitted))
     outcome: Outcome = _announcing(lambda: run(program, config, staging.arguments, listener.options))
     sys.stdout.write(outcome.printed)
     listener.launched(outcome)
