@@ -134,7 +134,7 @@ class Signal:
     """One step of asynchronous work. A warp's wait, and a warpgroup's instruction, is given once, for its first thread.
 
     name                                       places        number
-    tma_load, tma_load_multicast, tma_store    the tile      its bytes
+    tma_load, tma_load_multicast, tma_store    the tile      its bytes; a 3-D copy has the 2-D one's name
     bytes land (after each load)               the barrier   the rank of the block that they land in
     mbarrier_expect                            the barrier   the bytes
     mbarrier_arrive                            the barrier   the rank of its block
@@ -219,7 +219,7 @@ class Details:
         events = self._events[np.isin(self._events["kind"], (layout.SIGNALLED, layout.PHASE_ENDED))]
         for stamp, pointer, number, pc, kind in events.tolist():
             op, actor = self._program.ops[pc], names.actor(stamp)
-            name = "phase ends" if kind == layout.PHASE_ENDED else op.label.removeprefix("ptx.")
+            name = "phase ends" if kind == layout.PHASE_ENDED else op.label.removeprefix("ptx.").removesuffix("_3d")
             places = [pointer] if pointer >> layout.OFFSET_BITS else []
             if op.code == ops.WAIT and op.x == ops.WGMMA and kind == layout.SIGNALLED:
                 name, places, number = "wgmma", [number, pointer] if number else [pointer], 0

@@ -49,9 +49,10 @@ class Constant:
 
 @dataclass(frozen=True)
 class Map:
-    """What `hopper.tensor_map` returned."""
+    """What `hopper.tensor_map` returned, for an array of `ndim` dimensions, or of either number."""
 
     name: str
+    ndim: int | None
 
 
 @dataclass(frozen=True)

@@ -111,8 +111,11 @@ def _map(instruction: Instruction, operand: Map, given: Any) -> tuple[Any, ...]:
         raise CompileError(
             f"`{instruction}` needs `{operand.name}` to be what `hopper.tensor_map` returned, not {describe(given)}."
         )
-    if not isinstance(given.items[0], Array) or given.items[0].ndim != 2 or given.items[0].dtype.itemsize > 8:
-        raise CompileError(f"A tensor map needs a two-dimensional array of numbers, not {describe(given.items[0])}.")
+    array = given.items[0]
+    if not isinstance(array, Array) or array.ndim not in (2, 3) or array.dtype.itemsize > 8:
+        raise CompileError(f"A tensor map needs an array of numbers in two or three dimensions, not {describe(array)}.")
+    if operand.ndim not in (None, array.ndim):
+        raise CompileError(f"`{instruction}` needs the map of a {operand.ndim}-D array, not of a {array.ndim}-D one.")
     return given.items
 
 

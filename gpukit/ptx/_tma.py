@@ -47,6 +47,7 @@ def tensor_map(matrix: Any, box_rows: int, *, swizzle: bool = True) -> Any:
     """Describes a row-major device array to TMA, in boxes of `box_rows` rows of 128 bytes: 64 columns of float16.
 
     Call it on the host, and pass the result to the kernel. `wgmma` needs tiles that have the 128-byte swizzle.
+    A three-dimensional array is a stack of matrices, for `tma_load_3d` and `tma_store_3d`.
     """
     if not cuda.is_cuda_array(matrix):
         raise GpukitError(
@@ -54,10 +55,11 @@ def tensor_map(matrix: Any, box_rows: int, *, swizzle: bool = True) -> Any:
         )
     matrix = matrix if hasattr(matrix, "copy_to_host") else cuda.as_cuda_array(matrix)
     itemsize, address = matrix.dtype.itemsize, matrix.__cuda_array_interface__["data"][0]
-    if matrix.ndim != 2 or itemsize > 8 or matrix.strides[1] != itemsize or not matrix.size:
-        raise GpukitError("A tensor map needs a row-major, two-dimensional array of numbers that is not empty.")
-    if matrix.strides[0] % 16 or matrix.strides[0] < 0 or address % 16:
-        raise GpukitError(f"In a tensor map {_ROW_RULE}, and these are {matrix.strides[0]} bytes apart. Pad the rows.")
+    if matrix.ndim not in (2, 3) or itemsize > 8 or matrix.strides[-1] != itemsize or not matrix.size:
+        raise GpukitError("A tensor map needs a row-major array of numbers, in two or three dimensions and not empty.")
+    for stride in reversed(matrix.strides[:-1]):
+        if stride % 16 or stride < 0 or address % 16:
+            raise GpukitError(f"In a tensor map {_ROW_RULE}, and these are {stride} bytes apart. Pad the rows.")
     if not isinstance(box_rows, int | np.integer) or not 1 <= box_rows <= _MOST_BOX_ROWS:
         raise GpukitError(f"A box has 1 to {_MOST_BOX_ROWS} rows, not {box_rows!r}.")
     described = TensorMap(matrix, int(box_rows), bool(swizzle))
@@ -76,14 +78,15 @@ def _encoded(described: TensorMap, address: int) -> Any:
     from cuda.bindings import driver
 
     matrix, itemsize = described.matrix, described.matrix.dtype.itemsize
+    box = layout.BOX_ROW_BYTES // itemsize, described.box_rows, 1
     status, encoded = driver.cuTensorMapEncodeTiled(
         getattr(driver.CUtensorMapDataType, f"CU_TENSOR_MAP_DATA_TYPE_UINT{8 * itemsize}"),
-        2,
+        matrix.ndim,
         address,
         [driver.cuuint64_t(side) for side in reversed(matrix.shape)],
-        [driver.cuuint64_t(matrix.strides[0])],
-        [driver.cuuint32_t(layout.BOX_ROW_BYTES // itemsize), driver.cuuint32_t(described.box_rows)],
-        [driver.cuuint32_t(1)] * 2,
+        [driver.cuuint64_t(stride) for stride in reversed(matrix.strides[:-1])],
+        [driver.cuuint32_t(side) for side in box[: matrix.ndim]],
+        [driver.cuuint32_t(1)] * matrix.ndim,
         driver.CUtensorMapInterleave.CU_TENSOR_MAP_INTERLEAVE_NONE,
         getattr(driver.CUtensorMapSwizzle, f"CU_TENSOR_MAP_SWIZZLE_{'128B' if described.swizzle else 'NONE'}"),
         driver.CUtensorMapL2promotion.CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
@@ -104,14 +107,16 @@ tensor_map_acquire = Instruction(
     "tensor_map_acquire",
     "tensor_map_acquire(matrix): makes TMA read this tensor map afresh. Call it before a thread's first use of one.",
     f"fence.proxy.tensormap::generic.acquire.sys [$0], {MAP_BYTES};",
-    Map("matrix"),
+    Map("matrix", None),
     capability=HOPPER,
 )
 
 meaning(tensor_map_acquire)(lambda b, parts: signal(b, repr(tensor_map_acquire), ops.ACQUIRE_MAP, parts[0].pointer))
 
 _TILE = Element("tile", "shared")
-_BOX = (Map("matrix"), Value("row"), Value("column"))
+_BOX = (Map("matrix", 2), Value("row"), Value("column"))
+_BOX_3D = (Map("stack", 3), Value("layer"), Value("row"), Value("column"))
+_STORE = "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group"
 _LOAD = "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
 
 tma_load = Instruction(
@@ -138,18 +143,49 @@ tma_load_multicast = Instruction(
 tma_store = Instruction(
     "tma_store",
     "tma_store(matrix, row, column, tile, index): starts to store a box from shared memory, in chunks of 16 bytes.",
-    "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [$0, {$2, $1}], [$3]; cp.async.bulk.commit_group;",
+    _STORE + " [$0, {$2, $1}], [$3]; cp.async.bulk.commit_group;",
     *_BOX,
     _TILE,
     capability=HOPPER,
 )
+
+tma_load_3d = Instruction(
+    "tma_load_3d",
+    "tma_load_3d(tile, index, stack, layer, row, column, barriers, index): `tma_load` from the matrix stack[layer].",
+    _LOAD.replace("2d", "3d") + " [$0], [$1, {$4, $3, $2}], [$5];",
+    _TILE,
+    *_BOX_3D,
+    BARRIER,
+    capability=HOPPER,
+)
+
+tma_store_3d = Instruction(
+    "tma_store_3d",
+    "tma_store_3d(stack, layer, row, column, tile, index): `tma_store` to the matrix stack[layer].",
+    _STORE.replace("2d", "3d") + " [$0, {$3, $2, $1}], [$4]; cp.async.bulk.commit_group;",
+    *_BOX_3D,
+    _TILE,
+    capability=HOPPER,
+)
+
+
+def _layer_of(b: Builder, parts: Any, layer: Scalar) -> tuple[Any, ...]:
+    """The map of one matrix of a stack. A layer that the stack lacks has no rows."""
+    stack, layer = parts[0], real(b, layer, INT32)
+    complaint = f"has a tensor map that TMA refuses: {_ROW_RULE}"
+    require_multiple(b, stack.strides[0], 16, "invalid-launch", complaint)
+    is_inside = b.select(compare(b, ">=", layer, ZERO), compare(b, "<", layer, stack.shape[0]), b.constant(False))
+    offset = extensions.integer_op(b, "*", b.select(is_inside, stack.strides[0], ZERO), layer)
+    start = extensions.integer_op(b, "+", stack.pointer, offset)
+    shape = b.select(is_inside, stack.shape[1], ZERO), stack.shape[2]
+    return Array(stack.dtype, start, shape, stack.strides[1:], stack.regions), *parts[1:]
 
 
 def _box(
     b: Builder, instruction: Instruction, tile: Place, parts: Any, row: Scalar, column: Scalar
 ) -> list[Scalar | int]:
     """The operands that a load and a store share."""
-    (matrix, box_rows, swizzle), name, is_store = parts, repr(instruction), instruction is tma_store
+    (matrix, box_rows, swizzle), name, is_store = parts, repr(instruction), instruction in (tma_store, tma_store_3d)
     row, column, itemsize = real(b, row, INT32), real(b, column, INT32), matrix.dtype.itemsize
     shared = locate(b, name, ops.LOAD if is_store else ops.STORE, tile.cell(b))
     needed = b.select(swizzle, b.constant(SWIZZLE_BYTES), b.constant(layout.BOX_ROW_BYTES))
@@ -192,13 +228,26 @@ def _load(
     )
 
 
+def _store(
+    instruction: Instruction, b: Builder, parts: Any, row: list[Scalar], column: list[Scalar], tile: Place
+) -> None:
+    signal(b, repr(instruction), ops.TMA_STORE, *_box(b, instruction, tile, parts, *row, *column))
+
+
 meaning(tma_load)(partial(_load, tma_load))
 meaning(tma_load_multicast)(partial(_load, tma_load_multicast))
+meaning(tma_store)(partial(_store, tma_store))
 
 
-@meaning(tma_store)
-def _store(b: Builder, parts: Any, row: list[Scalar], column: list[Scalar], tile: Place) -> None:
-    signal(b, repr(tma_store), ops.TMA_STORE, *_box(b, tma_store, tile, parts, *row, *column))
+@meaning(tma_load_3d)
+def _load_3d(b: Builder, tile: Place, parts: Any, layer: list[Scalar], *rest: Any) -> None:
+    _load(tma_load_3d, b, tile, _layer_of(b, parts, *layer), *rest)
+
+
+@meaning(tma_store_3d)
+def _store_3d(b: Builder, parts: Any, layer: list[Scalar], *rest: Any) -> None:
+    require_between(b, real(b, layer[0], INT32), 0, 2**31, "out-of-bounds", f"gives `{tma_store_3d}` a negative layer")
+    _store(tma_store_3d, b, _layer_of(b, parts, *layer), *rest)
 
 
 tma_store_wait = Instruction(

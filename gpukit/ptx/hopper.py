@@ -15,8 +15,10 @@ from gpukit.ptx._tma import (
     tensor_map,
     tensor_map_acquire,
     tma_load,
+    tma_load_3d,
     tma_load_multicast,
     tma_store,
+    tma_store_3d,
     tma_store_wait,
 )
 from gpukit.ptx._wgmma import (
@@ -45,8 +47,10 @@ __all__ = [
     "tensor_map",
     "tensor_map_acquire",
     "tma_load",
+    "tma_load_3d",
     "tma_load_multicast",
     "tma_store",
+    "tma_store_3d",
     "tma_store_wait",
     "wgmma",
     "wgmma_commit",

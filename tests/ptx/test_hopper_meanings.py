@@ -197,6 +197,41 @@ def test_tma_stores_up_to_the_edges_in_whole_chunks(device, swizzle, row, column
     np.testing.assert_array_equal(whole.copy_to_host(), expected[:20, :128])
 
 
+@cuda.jit
+def move_box(source, target, from_layer, to_layer, row):
+    tile = cuda.shared.array((8, 64), np.float16, alignment=1024)
+    full = cuda.shared.array(1, np.uint64)
+    hopper.mbarrier_init(full, 0, 1)
+    hopper.tensor_map_acquire(source)
+    hopper.tensor_map_acquire(target)
+    hopper.mbarrier_expect(full, 0, 1024)
+    hopper.tma_load_3d(tile, (0, 0), source, from_layer, row, 0, full, 0)
+    hopper.mbarrier_wait(full, 0, 0)
+    hopper.tma_store_3d(target, to_layer, 4, 0, tile, (0, 0))
+    hopper.tma_store_wait(0)
+
+
+@pytest.mark.parametrize(
+    ("from_layer", "to_layer", "row"), [(0, 1, 0), (1, 0, 7), (2, 2, -3), (3, 0, 0), (-1, 1, 0), (0, 3, 0)]
+)
+def test_a_box_of_a_stack_stays_in_its_layer(device, from_layer, to_layer, row):
+    source = np.arange(1, 1921, dtype=np.float16).reshape(3, 10, 64)
+    target = cuda.to_device(-np.ones_like(source))
+    move_box[1, 1](
+        hopper.tensor_map(cuda.to_device(source), 8), hopper.tensor_map(target, 8), from_layer, to_layer, row
+    )
+    expected = -np.ones((4, 10, 64))
+    expected[to_layer, 4:] = np.pad(source, ((1, 1), (8, 8), (0, 0)))[1 + from_layer, 8 + row :][:6]
+    np.testing.assert_array_equal(target.copy_to_host(), expected[:3])
+
+
+def test_a_map_must_have_the_dimensions_of_its_instruction():
+    flat, stack = (hopper.TensorMap(np.zeros(shape, np.float16), 8) for shape in ((8, 64), (2, 8, 64)))
+    with pytest.raises(gpukit.KernelError, match="needs the map of a 3-D array, not of a 2-D one"):
+        gpukit.trace(move_box, 1, 1, flat, stack, 0, 0, 0)
+    assert "negative layer" in str(gpukit.trace(move_box, 1, 1, stack, stack, 0, -1, 0).fault)
+
+
 def test_stmatrix_is_the_reverse_of_ldmatrix(device):
     @cuda.jit
     def store(words, out):
@@ -289,7 +324,7 @@ def test_bad_maps_and_shapes_are_named():
     matrix = cuda.to_device(np.zeros((8, 64), np.float16))
     for call, words in [
         (lambda: hopper.tensor_map(np.zeros((8, 64), np.float16), 8), "needs a device array"),
-        (lambda: hopper.tensor_map(matrix[0], 8), "two-dimensional"),
+        (lambda: hopper.tensor_map(matrix[0], 8), "two or three dimensions"),
         (lambda: hopper.tensor_map(matrix[:, 1:], 8), "multiple of 16 bytes"),
         (lambda: hopper.tensor_map(matrix, 257), "1 to 256 rows"),
         (lambda: hopper.wgmma(100), "multiple of 8"),
