@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from gpukit import backend, cuda, engine
+from gpukit import cuda
 from gpukit.cublas import Layout, share_memory
 from gpukit.errors import GpukitError
+from gpukit.kernels._arrays import lent, overlaps_itself
 from gpukit.kernels._launch import Launch, blocks_over, launcher
 
 HEAD_SIZES = (64, 128)
@@ -75,23 +76,15 @@ def checked(**arrays: Any) -> list[Operand]:
     for name in "qkv":
         if share_memory(out.layout, operands[name].layout):
             raise GpukitError(f"out must not be {name} or overlap it: the kernel would overwrite its own input.")
-    if _overlaps_itself(out.layout):
+    if overlaps_itself(out.layout):
         raise GpukitError("out overlaps itself, as a broadcast array does. Give each result a place of its own.")
     return list(operands.values())
 
 
 def _operand(name: str, array: Any) -> Operand:
-    given = array.detach() if hasattr(array, "detach") else array  # PyTorch lends no tensor that has a gradient.
-    on_engine = engine.buffer_of(given) is not None
-    if backend.gpu() if on_engine else not hasattr(given, "__cuda_array_interface__"):
-        raise GpukitError(
-            f"{name} must be a device array, but this {type(array).__name__} is on the host. "
-            "Use cuda.to_device, or a tensor's .cuda()."
-        )
+    given = lent(name, array)
     if _dtype_name(array) not in _DTYPES:
         raise GpukitError(f"Attention takes arrays of float16 or bfloat16, but {name} is of {_dtype_name(array)}.")
-    if on_engine:
-        given = engine.as_cuda_array(given)
     interface = given.__cuda_array_interface__
     shape = tuple(map(int, interface["shape"]))
     strides = tuple(getattr(given, "strides", None) or interface.get("strides") or _in_order(shape))
@@ -101,18 +94,6 @@ def _operand(name: str, array: Any) -> Operand:
 
 def _dtype_name(array: Any) -> str:
     return str(array.dtype).removeprefix("torch.")
-
-
-def _overlaps_itself(layout: Layout) -> bool:
-    """Two elements that share a place first differ along some axis, and can be slid along it until one is at 0."""
-    address, shape, strides, itemsize = layout
-    return 0 not in shape and any(
-        share_memory(
-            Layout(address, shape[axis + 1 :], strides[axis + 1 :], itemsize),
-            Layout(address + strides[axis], (shape[axis] - 1, *shape[axis + 1 :]), strides[axis:], itemsize),
-        )
-        for axis in range(len(shape))
-    )
 
 
 def packed(prepare: Callable[..., Launch], q: Operand, k: Operand, v: Operand, out: Operand) -> Launch:

@@ -7,6 +7,7 @@ import numpy as np
 from gpukit.cublas import Layout, share_memory
 from gpukit.engine import address_of, buffer_of
 from gpukit.errors import GpukitError
+from gpukit.kernels._arrays import overlaps_itself
 from gpukit.kernels._launch import Launch
 from gpukit.kernels._rung import DTYPES, Rung
 from gpukit.kernels.matmul_ladder._padding import padded
@@ -41,12 +42,19 @@ class MatmulRung(Rung):
                     f"The {self.name} rung takes 2-D arrays of {dtype}, "
                     f"but {name} is {matrix.ndim}-D, of {matrix.dtype}."
                 )
-            if max(matrix.shape) > _LONGEST_SIDE:
-                raise GpukitError(f"{name} has shape {matrix.shape}, but a grid covers at most {_LONGEST_SIDE} a side.")
-        if a.shape[1] != b.shape[0] or c.shape != (a.shape[0], b.shape[1]):
-            raise GpukitError(f"a, b and c must be M×K, K×N and M×N, not {a.shape}, {b.shape} and {c.shape}.")
-        if any(share_memory(_layout_of(c), _layout_of(matrix)) for matrix in (a, b)):
-            raise GpukitError("c must not be a or b, or overlap one: the kernel would overwrite its own inputs.")
+        check_product(*map(_layout_of, (a, b, c)))
+
+
+def check_product(a: Layout, b: Layout, c: Layout) -> None:
+    for name, matrix in (("a", a), ("b", b), ("c", c)):
+        if max(matrix.shape) > _LONGEST_SIDE:
+            raise GpukitError(f"{name} has shape {matrix.shape}, but a grid covers at most {_LONGEST_SIDE} a side.")
+    if a.shape[1] != b.shape[0] or c.shape != (a.shape[0], b.shape[1]):
+        raise GpukitError(f"a, b and c must be M×K, K×N and M×N, not {a.shape}, {b.shape} and {c.shape}.")
+    if share_memory(c, a) or share_memory(c, b):
+        raise GpukitError("c must not be a or b, or overlap one: the kernel would overwrite its own inputs.")
+    if overlaps_itself(c):
+        raise GpukitError("c overlaps itself, as a broadcast array does. Give each result a place of its own.")
 
 
 def _layout_of(matrix: Any) -> Layout:
