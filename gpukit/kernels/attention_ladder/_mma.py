@@ -19,23 +19,27 @@ STRIPS = 2  # Of 16 queries, for each warp. Each fragment of K or V that it load
 THREADS = 32 * QUERIES // (16 * STRIPS)
 SCORES = KEYS // 2  # A lane's part of a strip.
 BAND = 4  # Heads that are in progress together.
+LOWEST = np.finfo(np.float32).min  # Not −∞: a row's first tile may be wholly masked, and −∞ − −∞ is NaN.
 EXAMPLE_ARGS = (*[np.empty((2, 2), np.float16)] * 3, np.empty((2, 2, 2), np.uint32))
 
 
 @step
 def swizzled(row, col, width):
-    """Shuffles each row's runs of eight, so that eight rows of a column fall in different banks with no padding."""
-    return row * width + (col ^ (row % 8 * 8))
+    """Shuffles each row's runs of eight, so that eight rows of a column fall in different banks with no padding.
+
+    A lane takes a view that starts here. It then reaches its other rows by constant indices, which cost no registers.
+    """
+    return np.uint32(row * width + (col ^ (row % 8 * 8)))
 
 
 @step
-def fetch(tile, matrix, top, rows, width):
+def fetch(shared, tile, matrix, top, rows, width, may_be_ragged):
     """`matrix` is one head, flat. Past its end this takes its last row again, which the mask will hide."""
     y, x = cuda.threadIdx.x // (width // 8), cuda.threadIdx.x % (width // 8) * 8
-    last = np.uint32(matrix.size - width + x)
-    for down in ptx.unroll(0, rows, THREADS * 8 // width):
-        at = min(np.uint32((top + y + down) * width + x), last)
-        ptx.cp_async(tile, swizzled(y, x, width) + down * width, matrix, at)
+    first = np.int64(np.uint32((top + y) * width + x))
+    for ahead in ptx.unroll(0, rows * width, THREADS * 8):
+        at = min(first + ahead, matrix.size - width + x) if may_be_ragged else first + ahead
+        ptx.cp_async(shared[swizzled(y, x, width) :], tile + ahead, matrix, at)
     ptx.cp_async_commit()
 
 
@@ -69,17 +73,17 @@ def place(j, half, c):
 
 
 @step
-def find_scores(scores, q_tile, k_tile, width, is_bf16):
+def find_scores(scores, shared, k_tile, width, is_bf16):
     warp, lane = cuda.threadIdx.x // 32, cuda.threadIdx.x % 32
     queries = cuda.local.array((STRIPS, 4), np.uint32)
     clear(scores)
     for d in ptx.unroll(0, width, 16):
-        at = swizzled(warp * STRIPS * 16 + lane % 16, d + lane // 16 * 8, width)
+        mine = shared[swizzled(warp * STRIPS * 16 + lane % 16, d % 64 + lane // 16 * 8, width) :]
         for strip in ptx.unroll(STRIPS):
-            put_four(queries[strip], 0, ptx.ldmatrix(q_tile, at + strip * 16 * width))
-        at = swizzled(lane // 16 * 8 + lane % 8, d + lane // 8 % 2 * 8, width)
+            put_four(queries[strip], 0, ptx.ldmatrix(mine, strip * 16 * width + d // 64 * 64))
+        mine = shared[swizzled(lane // 16 * 8 + lane % 8, d % 64 + lane // 8 % 2 * 8, width) :]
         for key in ptx.unroll(0, KEYS, 16):
-            b0, b1, b2, b3 = ptx.ldmatrix(k_tile, at + key * width)  # K's rows are Kᵀ's columns, as `mma` wants them.
+            b0, b1, b2, b3 = ptx.ldmatrix(mine, k_tile + key * width + d // 64 * 64)  # K's rows are Kᵀ's columns.
             for strip in ptx.unroll(STRIPS):
                 add_mma(scores[strip], key // 2, get_four(queries[strip], 0), (b0, b1), is_bf16)
                 add_mma(scores[strip], key // 2 + 4, get_four(queries[strip], 0), (b2, b3), is_bf16)
@@ -118,7 +122,7 @@ def update_softmax(scores, half, largest, whole, total, scale):
 
 
 @step
-def add_values(total, weights, v_tile, width, is_bf16):
+def add_values(total, weights, shared, v_tile, width, is_bf16):
     lane = cuda.threadIdx.x % 32
     a = cuda.local.array((STRIPS, 4), np.uint32)
     for key in ptx.unroll(0, KEYS, 16):
@@ -126,7 +130,8 @@ def add_values(total, weights, v_tile, width, is_bf16):
             for i in ptx.unroll(4):
                 a[strip, i] = pack(weights[strip, key // 2 + 2 * i], weights[strip, key // 2 + 2 * i + 1], is_bf16)
         for d in ptx.unroll(0, width, 16):
-            b0, b1, b2, b3 = ptx.ldmatrix_trans(v_tile, swizzled(lane % 16, d + lane // 16 * 8, width) + key * width)
+            mine = shared[swizzled(lane % 16, d % 64 + lane // 16 * 8, width) :]
+            b0, b1, b2, b3 = ptx.ldmatrix_trans(mine, v_tile + key * width + d // 64 * 64)
             for strip in ptx.unroll(STRIPS):
                 add_mma(total[strip], d // 2, get_four(a[strip], 0), (b0, b1), is_bf16)
                 add_mma(total[strip], d // 2 + 4, get_four(a[strip], 0), (b2, b3), is_bf16)
@@ -146,16 +151,16 @@ def store_row(out, row, total, half, whole, is_bf16):
 @functools.cache
 def build(dtype, head_size, causal):
     is_bf16, sums = dtype == "bf16", head_size // 2
+    k_tile, v_tile = QUERIES * head_size, (QUERIES + KEYS) * head_size  # Where they start in shared memory, after Q.
     scale = np.float32(math.log2(math.e) / math.sqrt(head_size))  # With log₂ e in it, 2^x does the work of e^x.
 
     @cuda.jit(launch_bounds=(THREADS, 2))
     def kernel(q, k, v, out):
-        q_tile = cuda.shared.array(0, q.dtype, alignment=128)
-        k_tile, v_tile = q_tile[QUERIES * head_size :], q_tile[(QUERIES + KEYS) * head_size :]
+        shared = cuda.shared.array(0, q.dtype, alignment=128)
         heads, length, _ = out.shape
-        tiles = np.uint32(cuda.gridDim.x) // np.uint32(heads)
-        head, tile = in_bands(cuda.blockIdx.x, heads, np.int64(tiles), BAND)
-        top = (np.int64(tiles) - 1 - tile) * QUERIES  # Under a causal mask the last queries have the most to do.
+        tiles = (length + QUERIES - 1) // QUERIES
+        head, tile = in_bands(cuda.blockIdx.x, heads, tiles, BAND)
+        top = (tiles - 1 - tile) * QUERIES  # Under a causal mask the last queries have the most to do.
         end = min(top + QUERIES, length) if causal else length
 
         scores = cuda.local.array((STRIPS, SCORES), np.float32)
@@ -165,16 +170,20 @@ def build(dtype, head_size, causal):
         clear(whole)
         clear(total)
         for strip in ptx.unroll(STRIPS):
-            largest[strip, 0] = largest[strip, 1] = -np.inf
+            largest[strip, 0] = largest[strip, 1] = LOWEST
 
-        fetch(q_tile, q[head], top, QUERIES, head_size)
-        fetch(k_tile, k[head], 0, KEYS, head_size)
-        for left in range(np.int32(0), np.int32(end), np.int32(KEYS)):
+        last = (end - 1) // KEYS * KEYS  # Keys go from last to first, so the loop fetches only whole tiles.
+        fetch(shared, 0, q[head], top, QUERIES, head_size, True)
+        fetch(shared, k_tile, k[head], last, KEYS, head_size, True)
+        fetch(shared, v_tile, v[head], last, KEYS, head_size, True)
+        for left in range(last, -1, -KEYS):
             wait_for_tile()
-            fetch(v_tile, v[head], left, KEYS, head_size)
-            find_scores(scores, q_tile, k_tile, head_size, is_bf16)
+            if left < last:
+                fetch(shared, v_tile, v[head], left, KEYS, head_size, False)
+            find_scores(scores, shared, k_tile, head_size, is_bf16)
             wait_for_tile()
-            fetch(k_tile, k[head], left + KEYS, KEYS, head_size)
+            if left > 0:
+                fetch(shared, k_tile, k[head], left - KEYS, KEYS, head_size, False)
 
             if left + KEYS > (top if causal else length):  # Most tiles need no mask.
                 for strip in ptx.unroll(STRIPS):
@@ -183,9 +192,8 @@ def build(dtype, head_size, causal):
             for strip in ptx.unroll(STRIPS):
                 for half in ptx.unroll(2):
                     update_softmax(scores[strip], half, largest[strip], whole[strip], total[strip], scale)
-            add_values(total, scores, v_tile, head_size, is_bf16)
+            add_values(total, scores, shared, v_tile, head_size, is_bf16)
 
-        ptx.cp_async_wait(0)
         for strip in ptx.unroll(STRIPS):
             for half in ptx.unroll(2):
                 store_row(out[head], top + my_row(strip, half), total[strip], half, whole[strip, half], is_bf16)

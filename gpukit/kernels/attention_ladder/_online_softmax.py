@@ -64,12 +64,12 @@ def build(dtype, head_size, causal):
     is_bf16, columns = dtype == "bf16", head_size // ACROSS
     scale = np.float32(math.log2(math.e) / math.sqrt(head_size))  # With log₂ e in it, 2^x does the work of e^x.
 
-    @cuda.jit(launch_bounds=(THREADS, 3))
+    @cuda.jit(launch_bounds=(THREADS, 2))
     def kernel(q, k, v, out):
         weights = cuda.shared.array((BLOCK, BLOCK_PADDED), np.float32, alignment=16)
         v_tile = cuda.shared.array((VALUES, head_size), np.float32, alignment=16)
         heads, length, _ = q.shape
-        tiles = cuda.gridDim.x // heads
+        tiles = (length + BLOCK - 1) // BLOCK
         head, tile = in_bands(cuda.blockIdx.x, heads, tiles, BAND)
         top = (tiles - 1 - tile) * BLOCK  # Under a causal mask the last queries have the most to do, so they go first.
 
