@@ -123,7 +123,7 @@ def flaw_in(launch: Launch, *inputs: NDArray[Any], expected: NDArray[Any]) -> st
     return "" if np.allclose(out, expected, atol=0.01) else "The result is wrong."
 
 
-def with_globals(kernel: Any, **values: int) -> Any:
+def with_globals(kernel: Any, **values: Any) -> Any:
     """The same kernel, compiled with other values of some globals. So are the device functions that it names."""
     names = kernel.py_func.__globals__ | values
     pending = set(names)
