@@ -1,8 +1,9 @@
 """The times of a workload's kernels as plain data, which `gpukit bench --json` writes."""
 
 import math
+import statistics
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -59,6 +60,7 @@ class Results(Measured):
     provenance: Provenance
     measured_here: bool
     baseline: str = "cuBLAS"
+    summarised: dict[str, tuple[Shape, ...]] = field(default_factory=dict)  # The shapes of each kernel's printed mean.
 
     @property
     def names(self) -> list[str]:
@@ -95,6 +97,13 @@ class Results(Measured):
 
     share_of_cublas = share_of_baseline
 
+    def mean_share(self, name: str, sizes: Iterable[Size] | None = None) -> float:
+        """The geometric mean of the shares of the baseline's speed: by default the printed one, or else over all."""
+        sizes = list(self.summarised.get(name, self.shapes) if sizes is None else sizes)
+        if not sizes:
+            raise GpukitError("A mean needs at least one size.")
+        return statistics.geometric_mean(self.share_of_baseline(name, size) for size in sizes)
+
     def to_json(self) -> str:
         return as_json(self, FORMAT)
 
@@ -110,7 +119,18 @@ class Results(Measured):
         table = tabulate(rows, headers, "pipe", colalign=["left", *["right"] * len(self.shapes)] if rows else None)
         notes = [f"Skipped {name}: it {need}." for name, need in self.skipped.items()]
         origin = f"{'Measured here' if self.measured_here else 'Recorded'} on {self.provenance}."
-        return "\n".join([table, "", *notes, origin])
+        return "\n".join([table, "", *map(self._summary, self.summarised), *notes, origin])
+
+    def _summary(self, name: str) -> str:
+        shapes = self.summarised[name]
+        least = min(shapes, key=lambda shape: self.share_of_baseline(name, shape))
+        others = [size_label(shape) for shape in self.shapes if shape not in shapes]
+        which = f" (all but {', '.join(others)})" if others else ""
+        return (
+            f"{name}, over {len(shapes)} shapes{which}: "
+            f"a geometric mean of {self.mean_share(name):.1%} of {self.baseline}, "
+            f"and at least {self.share_of_baseline(name, least):.1%} ({size_label(least)})."
+        )
 
     def _cell(self, name: str, shape: Shape) -> str:
         found = self.get(name, shape)

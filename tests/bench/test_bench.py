@@ -44,6 +44,17 @@ def test_a_share_is_of_cublas_at_the_same_precision():
     assert EXAMPLE.share_of_cublas("mma", SHAPE) == pytest.approx(0.5)
 
 
+def test_a_summary_is_the_geometric_mean_and_the_least_of_the_chosen_shapes(tmp_path):
+    times = {"mine": (1.0, 4.0, 0.1), "cuBLAS FP32": (1.0, 1.0, 1.0)}
+    found = [Measurement(name, "FP32", (n + 1,) * 3, ms, 0, 0) for name in times for n, ms in enumerate(times[name])]
+    results = replace(EXAMPLE, measurements=tuple(found), summarised={"mine": ((1, 1, 1), (2, 2, 2))})
+    assert results.mean_share("mine") == pytest.approx(0.5)
+    assert results.mean_share("mine", [1, 2, 3]) == pytest.approx(2.5 ** (1 / 3))
+    (tmp_path / "results.json").write_text(results.to_json())
+    line = "mine, over 2 shapes (all but N = 3): a geometric mean of 50.0% of cuBLAS, and at least 25.0% (N = 2)."
+    assert line in str(Results.load(tmp_path / "results.json")).splitlines()
+
+
 def test_a_missing_result_says_why():
     with pytest.raises(GpukitError, match="it needs an H100"):
         EXAMPLE.get("wgmma", SHAPE)
