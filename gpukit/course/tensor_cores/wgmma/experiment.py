@@ -90,7 +90,7 @@ def measure_own(kernels: Mapping[str, tuple[Any, Tiling]], size: int) -> tuple[l
 def _launch(kernel: Any, tiling: Tiling, *matrices: Any) -> Callable[[], object]:
     if isinstance(tiling, _RingTiling):
         return RingLaunch(kernel).on(*matrices)
-    _, grid, block, _ = tiling.launch(kernel, matrices[0].shape[0])
+    _, grid, block, *_ = tiling.launch(kernel, matrices[0].shape[0])
     return functools.partial(kernel[grid, block], *matrices)
 
 
