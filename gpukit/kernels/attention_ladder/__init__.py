@@ -72,6 +72,9 @@ ATTENTION_LADDER = (
     AttentionRung("online softmax", "FP16", "attention_ladder._online_softmax"),
     AttentionRung("mma", "FP16", "attention_ladder._mma", least_capability=(8, 0)),
     AttentionRung("cuTile", "FP16", "attention_ladder._cutile", least_capability=(8, 0)),
+    AttentionRung("wgmma", "FP16", "attention_ladder._wgmma", only_capability=(9, 0)),
+    AttentionRung("overlapped", "FP16", "attention_ladder._overlapped", only_capability=(9, 0)),
+    AttentionRung("persistent", "FP16", "attention_ladder._persistent", only_capability=(9, 0)),
 )
 
 
