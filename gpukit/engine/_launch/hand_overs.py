@@ -1,6 +1,6 @@
 """Finds the cure for a race between threads that a lock, a flag or a ticket seems meant to order."""
 
-from gpukit.engine._compiler.data_flow import join_of, registers_written
+from gpukit.engine._compiler.data_flow import join_of, registers_read, registers_written
 from gpukit.engine._compiler.program import Access, Program
 from gpukit.engine._launch.names import Actor
 from gpukit.engine._launch.state import State
@@ -116,5 +116,9 @@ def _is_a_spin(program: Program, pc: int, access: Access) -> bool:
     if not loop or not program.access_table["may_poll"][program.ops[pc].x]:
         return False
     body = program.ops[loop.start : loop.stop]
-    moves = not {register for op in body for register in registers_written(op)}.isdisjoint(access.address_registers)
+    moving = {register for op in body for register in registers_written(op)}
+    for op in program.ops[loop.start : pc]:  # An index such as `b - 1` is worked out again, to the same value.
+        if op.code <= ops.LAST_ARITHMETIC and moving.isdisjoint(registers_read(op)):
+            moving -= set(registers_written(op))
+    moves = not moving.isdisjoint(access.address_registers)
     return not moves and all(op.detail.kind == ops.LOAD for op in body if isinstance(op.detail, Access))
