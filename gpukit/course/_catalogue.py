@@ -11,7 +11,7 @@ from typing import Any
 
 from gpukit.draw import kernel_name
 from gpukit.errors import GpukitError
-from gpukit.judge import Case, Exercise, KernelCase, TileCase, Verdict, verdict_on
+from gpukit.judge import Case, Exercise, HostCase, KernelCase, TileCase, Verdict, verdict_on
 from gpukit.workspace import shipped_folder
 
 
@@ -84,6 +84,8 @@ def _by_any_method(case: Case) -> Case:
     case.rules = ()
     if isinstance(case, TileCase):
         case.checkers = ()
+    elif isinstance(case, HostCase):
+        case.checker = lambda calls: None
     elif isinstance(case, KernelCase) and (checker := case.checker):  # It may still explain a wrong result.
         case.checker = lambda kernel, case, failure: checker(kernel, case, failure) if failure else None
     return case

@@ -29,6 +29,7 @@ class Options:
     blocks: tuple[int, ...] | None = None  # Only these run, and they see the whole grid's size.
     reverse: bool = False  # Blocks, warps and lanes go in the opposite order.
     shuffle: int = 0  # With `reverse`, the seed from which warps and lanes are held back at random.
+    together: bool = False  # As many blocks are resident as the GPU holds, and they take turns.
     sampling: bool = False  # Arguments stay as they are, and each warp has counts of its own.
     gpu: DataSheet = MODELLED_GPU  # which decides how many blocks can be resident at once
 

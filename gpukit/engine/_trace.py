@@ -175,6 +175,11 @@ class Details:
         return [op.line for op in self._program.ops if op.code == ops.BARRIER]
 
     @property
+    def fence_lines(self) -> list[Line]:
+        """Of the fences that reach other blocks."""
+        return [op.line for op in self._program.ops if (op.code, op.x) == (ops.FENCE, ops.FENCE_DEVICE)]
+
+    @property
     def shared_arrays(self) -> set[str]:
         return {region.name for region in self._program.regions if region.space == layout.SHARED and region.name}
 
@@ -189,6 +194,11 @@ class Details:
         """The line that made one access, and its place in words, with the device function that it is in."""
         op = self._program.ops[accesses._instruction[position]]
         return op.line, op.place
+
+    def uses_result(self, accesses: Accesses) -> NDArray[np.bool_]:
+        """Which are atomics whose result makes a difference to their thread, as that of a wait does."""
+        acquires = np.array([isinstance(op.detail, Access) and op.detail.acquires for op in self._program.ops], bool)
+        return np.asarray(acquires[accesses._instruction] & (accesses.kind == "atomic"))
 
     def shared_traffic(self) -> tuple[NDArray[np.str_], NDArray[np.int64], NDArray[np.int64]]:
         """The kind, the bytes and the thread of each access to shared memory, in the order in which they ran."""

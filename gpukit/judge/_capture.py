@@ -10,9 +10,11 @@ import io
 import linecache
 import re
 import traceback
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpukit import backend
 from gpukit.cublas import cause_of_error
@@ -24,8 +26,9 @@ from gpukit.engine import (
     is_jitted,
     is_tile_kernel,
     journal,
+    twin,
 )
-from gpukit.judge._exercise import Exercise, draw_cases
+from gpukit.judge._exercise import Case, Exercise, HostCase, draw_cases
 from gpukit.judge._host_calls import CallRecorder
 from gpukit.judge._json import decode, encode
 
@@ -37,8 +40,23 @@ _STUB = re.compile(r"^\s*\.\.\.\s*(#.*)?$", re.MULTILINE)
 
 def question(exercise: Exercise, seed: int) -> Question:
     is_launched = exercise.kind in ("kernel", "tile")
-    inputs = [] if is_launched else [encode(case.arguments) for case in draw_cases(exercise, seed)]
+    inputs = [] if is_launched else list(map(_inputs_of, draw_cases(exercise, seed)))
     return {"name": exercise.name, "kind": exercise.kind, "inputs": inputs}
+
+
+def _inputs_of(case: Case) -> Any:
+    return encode(case.arguments) | ({"pinned": True} if isinstance(case, HostCase) else {})
+
+
+def pinned_copies(arguments: Iterable[Any]) -> tuple[Any, ...]:
+    """With each array in the engine's pinned memory."""
+
+    def pinned(array: NDArray[Any]) -> NDArray[Any]:
+        copy: NDArray[Any] = twin.pinned_array_like(array)
+        copy[...] = array
+        return copy
+
+    return tuple(pinned(each) if isinstance(each, np.ndarray) else each for each in arguments)
 
 
 def capture(asked: Question, answer: object) -> Captured:
@@ -79,7 +97,7 @@ def _has_stub(answer: Any) -> bool:
 def _runs(answer: Any, inputs: list[Any]) -> list[dict[str, Any]]:
     runs = []
     for encoded in inputs:
-        arguments = decode(encoded)
+        arguments = pinned_copies(decode(encoded)) if "pinned" in encoded else decode(encoded)
         recorder = CallRecorder(arguments)
         run: dict[str, Any] = {"calls": recorder.calls}
         runs.append(run)
@@ -87,10 +105,11 @@ def _runs(answer: Any, inputs: list[Any]) -> list[dict[str, Any]]:
             with backend.on_engine(), journal.listening(recorder):
                 returned = answer(*arguments)
                 run["returned"] = encode(returned)
+                left = encode(arguments)
         except (Exception, SystemExit) as error:
             run["error"] = _described(error, answer)
             break
-        run["changed_input"] = encode(arguments) != encode(decode(encoded))
+        run["changed_input"] = left != encode(decode(encoded))
         run["copied_over_input"] = recorder.copied_over_input
         run["returned_by_rows"] = isinstance(returned, np.ndarray) and returned.flags.c_contiguous
     return runs

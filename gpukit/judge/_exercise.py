@@ -171,6 +171,14 @@ class KernelCase(Case):
         self.causes, self.checker = causes or {}, checker
 
 
+class HostCase(Case):
+    """Host code is given its arrays in pinned memory. Once its result is right, `checker` judges its calls."""
+
+    def __init__(self, *arguments: Any, checker: Callable[[Sequence[Call]], Failure | None], **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.checker = checker
+
+
 class CallChecker(ABC):
     """As a case's `returns`, it judges host code by the calls that it made, and those are not replayed."""
 

@@ -60,7 +60,9 @@ class CallRecorder(journal.Listener):
     def allocated(self, nbytes: int, place: str) -> None:
         self._note({"allocate": int(nbytes), "place": place})
 
-    def copied(self, target: Buffer | NDArray[Any], source: Buffer | NDArray[Any], stream: Any, *, waits: bool) -> None:
+    def copied(
+        self, target: journal.Memory, source: journal.Memory, stream: Any, *, waits: bool, is_pageable: bool
+    ) -> None:
         self.copied_over_input |= any(target is each for each in self._inputs)
         self._note(
             {
@@ -68,6 +70,7 @@ class CallRecorder(journal.Listener):
                 "from": self._place(source) if isinstance(source, Buffer) else encode(_storable(source)),
                 "stream": self._number(stream),
                 "waits": waits,
+                "pageable": is_pageable,
             }
         )
 

@@ -26,7 +26,7 @@ from gpukit.engine import (
 )
 from gpukit.hardware import WARP_SIZE
 from gpukit.judge import _function_judge
-from gpukit.judge._exercise import JUDGING, Call, CallChecker, Case
+from gpukit.judge._exercise import JUDGING, Call, CallChecker, Case, HostCase
 from gpukit.judge._function_judge import call_text, changes_input, only_copies, reported, wrong_value
 from gpukit.judge._host_arrays import corner_of, is_conversion, is_padding, is_transposition
 from gpukit.judge._json import Opaque, decode
@@ -72,6 +72,8 @@ def judge_case(name: str, run: dict[str, Any], case: Case) -> CaseResult:
         failure = None if _needs_no_work(value, case) else Failure("wrong-kind", *details)
     if failure is None and run.get("returned_by_rows"):
         replay.counts["transposing_copies"] += replay.is_rearranged(value)
+    if failure is None and isinstance(case, HostCase) and (broken := case.checker(run["calls"])):
+        return CaseResult(call, broken)
     failure = _with_cause(failure, replay) if failure else budget.excess() if budget else None
     timing = budget.summary if budget else ""
     return CaseResult(call, failure, only_copies(run["calls"]), replay.counts, replay.warnings, timing=timing)
@@ -219,7 +221,7 @@ class Replay:
         if not (self.counts["launches"] or self.uses_cublas):
             return False
         copies = [each.view for each in self.downloads]
-        if any(each.tobytes() == returned.tobytes() for each in copies):
+        if _is_joined_from(returned.tobytes(), {each.tobytes() for each in copies}):
             return True
         parts = (part for each in copies for part in (each, corner_of(each, returned.shape)))
         return self.uses_cublas and any(
@@ -247,6 +249,17 @@ class Replay:
         self.counts["shared_bytes"] = max(self.counts["shared_bytes"], outcome.shared_bytes + call["config"][2])
         self.warnings += [*outcome.warnings, *_swapped_launch(config)]
         return outcome.fault
+
+
+def _is_joined_from(whole: bytes, pieces: set[bytes]) -> bool:
+    """A result may come back in chunks, in any order."""
+    ends, waiting = set(), [0]
+    while waiting and len(whole) not in ends:
+        start = waiting.pop()
+        found = {start + len(piece) for piece in pieces if whole.startswith(piece, start)} - ends
+        ends |= found
+        waiting += found
+    return len(whole) in ends
 
 
 def _swapped_launch(config: Config) -> list[Finding]:

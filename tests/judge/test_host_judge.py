@@ -8,10 +8,10 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from gpukit import Budget, Case, Exercise, cublas, cuda
+from gpukit import Budget, Case, Exercise, Output, cublas, cuda
 from gpukit.course import EXERCISES
 from gpukit.course._cublas_products import cublas_product
-from gpukit.judge import capture, judge, question
+from gpukit.judge import HostCase, capture, judge, question
 from gpukit.judge._host_arrays import is_conversion
 
 KINDS = {"float16": "CUDA_R_16F", "bfloat16": "CUDA_R_16BF", "float32": "CUDA_R_32F"}
@@ -123,3 +123,42 @@ def test_a_fresh_process_can_judge():
     captured = capture(question(EXERCISES["cublas_matmul"], 5), lambda a, b: gemm(a, b, np.float32))
     done = subprocess.run([sys.executable, "-c", JUDGE], input=json.dumps(captured), capture_output=True, text=True)
     assert done.stdout.split() == ["True", "passed"], done.stderr
+
+
+@cuda.jit
+def negate(x):
+    x[cuda.grid(1)] *= -1
+
+
+def in_halves(x, out, *, waits=True, second_half_on_host=False):
+    stream = cuda.stream()
+    for part in (slice(3, 6), slice(0, 3)):
+        d_part = cuda.to_device(x[part] if part.start else x[part].copy(), stream)
+        negate[1, 3, stream](d_part)
+        d_part.copy_to_host(out[part], stream)
+    if waits:
+        stream.synchronize()
+    if second_half_on_host:
+        out[3:] = 0
+    return out
+
+
+@pytest.mark.parametrize(
+    ("answer", "ending", "kind"),
+    [
+        (lambda x, out: in_halves(x, out), -1, None),
+        (lambda x, out: in_halves(x, out, waits=False), -1, "race"),
+        (lambda x, out: in_halves(x, out, second_half_on_host=True), 0, "wrong-kind"),
+    ],
+)
+def test_a_result_may_come_back_to_pinned_memory_in_chunks(answer, ending, kind):
+    x, pageable = np.arange(1.0, 7.0), []
+
+    def checker(calls):
+        pageable.extend(call["pageable"] for call in calls if "from" in call)
+
+    right = x * np.repeat([-1, ending], 3)
+    case = HostCase(x, np.zeros(6), returns=Output(right), checker=checker, may_change_inputs=True)
+    exercise = Exercise("answer", lambda _: [case], kind="host")
+    assert judge(exercise, json.loads(json.dumps(capture(question(exercise, 0), answer))), 0).kind == kind
+    assert pageable == ([] if kind else [False, False, True, False])

@@ -29,7 +29,7 @@ def copy(
     with queue.working(stream, "the copy", [out_of] if out_of else [], [into] if into else []):
         values = source if out_of is None else out_of.view
         heard = source if isinstance(source, Buffer) else values
-        journal.listener().copied(target, heard, stream.in_journal, waits=waits)
+        journal.listener().copied(target, heard, stream.in_journal, waits=waits, is_pageable=not (into and out_of))
         if into:
             into.fill_from(out_of or source)
         else:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ from gpukit.engine._executable import Executable
 from gpukit.engine._faults import Fault, KernelError, Line
 from gpukit.engine._memory import Buffer
 from gpukit.engine._outcome import Options, Outcome
+
+Memory: TypeAlias = Buffer | NDArray[Any]  # on the device, or on the host
 
 # These only pass a call on, so a fault in it belongs to their caller.
 _PASSING_FILES = (
@@ -50,8 +52,8 @@ class Listener:
     def allocated(self, nbytes: int, place: Literal["device", "pinned", "host"]) -> None:
         pass
 
-    def copied(self, target: Buffer | NDArray[Any], source: Buffer | NDArray[Any], stream: Any, *, waits: bool) -> None:
-        """With `waits`, the host goes on only when the copy is done."""
+    def copied(self, target: Memory, source: Memory, stream: Any, *, waits: bool, is_pageable: bool) -> None:
+        """With `waits`, the host goes on only when the copy is done. `is_pageable` is of the host's side, if any."""
 
     def launching(self, launch: Launch) -> None:
         pass

@@ -125,7 +125,8 @@ class Staging:
                 return staged
             comes_back = not isinstance(array.given, In) and host.flags.writeable
             if number not in written and not any(np.may_share_memory(view, each) for each in changed):
-                journal.listener().copied(staged, view, stream.in_journal, waits=False)
+                is_pageable = array.buffer.allocation not in mirrors
+                journal.listener().copied(staged, view, stream.in_journal, waits=False, is_pageable=is_pageable)
                 self._read_in_place.append(array)
                 return staged
             device = Buffer.empty(host.shape, host.dtype, "C" if host.flags.c_contiguous else "F")

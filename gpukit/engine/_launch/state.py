@@ -151,6 +151,7 @@ class State:
         self.launch["only_barriers"] = not needs_graph and program.cluster_size == 1
         self._graph = Graph(self.launch, program) if checking and (needs_graph or has_copies) else None
         at_once = (_CONTENDING_CLUSTERS if options.reverse else 1) * program.cluster_size
+        at_once = int(self.launch["most_slots"]) if options.together else at_once
         self.add_slots(config.blocks if is_cooperative else min(at_once, int(self.launch["blocks"])))
 
     def _clusters_of(self, blocks: Iterable[int]) -> NDArray[np.int64]:
