@@ -41,8 +41,9 @@ def find_largest(x, best):
 
 @cuda.jit
 def keep_positive(x, counter, flags, own, totals, out):
+    t = cuda.threadIdx.x
     tile = take_ticket(counter)
-    i = tile * THREADS + cuda.threadIdx.x
+    i = tile * THREADS + t
     value = x[i] if i < x.size else np.float32(0)
     running, total = scan_block(1 if value > 0 else 0)
     before = look_back(tile, total, flags, own, totals)
