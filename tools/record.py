@@ -40,7 +40,7 @@ def write(name, folder):
         names = run_lesson(lesson, drawing=False)
         kernels = [names[kernel] for kernel in recording.kernels]
     found = recording.measure(*kernels)
-    if isinstance(found, bench.Results) and found.skipped:
+    if isinstance(found, bench.Results | bench.AttentionResults) and found.skipped:
         sys.exit(f"A recording must be whole, and these did not run: {found.skipped}")
     if folder:
         package = Path(bench.__file__).parents[1]

@@ -13,7 +13,6 @@ from gpukit.errors import GpukitError
 
 _TURN_MS = 2.0  # Long beside an event's resolution of a microsecond or so.
 _MOST_REPEATS = 20
-_SLOW_MS = 200.0  # A launch this long varies little, so it takes only the first few turns.
 _SLOW_ROUNDS = 3
 _NAP_NS = 20_000
 
@@ -44,10 +43,13 @@ def require_gpu() -> backend.Gpu:
     return gpu
 
 
-def time_in_turns(launches: Mapping[str, Callable[[], object]], *, rounds: int = 15) -> dict[str, Timing]:
+def time_in_turns(
+    launches: Mapping[str, Callable[[], object]], *, rounds: int = 15, slow_ms: float = 200.0
+) -> dict[str, Timing]:
     """Times each launch, which must queue its work on the default stream and be safe to repeat.
 
-    The launches take turns, so that a GPU that warms up or slows down treats all alike.
+    The launches take turns, so that a GPU that warms up or slows down treats all alike. One that lasts `slow_ms`
+    varies little, so it takes only the first few turns.
     """
     if rounds < 1:
         raise GpukitError(f"rounds is {rounds}, but must be at least 1.")
@@ -57,7 +59,7 @@ def time_in_turns(launches: Mapping[str, Callable[[], object]], *, rounds: int =
         # Each round starts with a different launch.
         first = index % max(1, len(timers))
         for timer in timers[first:] + timers[:first]:
-            if index < _SLOW_ROUNDS or timer.estimate_ms < _SLOW_MS:
+            if index < _SLOW_ROUNDS or timer.estimate_ms < slow_ms:
                 timer.take_turn()
     return {name: Timing.of(timer.turns_ms) for name, timer in zip(launches, timers, strict=True)}
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,8 +47,6 @@ class Workload:
         progress: bool = False,
     ) -> Results:
         """`kernels` is by precision and then by name. Those of one precision take turns with the baseline."""
-        from tqdm import tqdm
-
         for shape in shapes:
             self.check_room(shape)
         entrants = {
@@ -57,7 +55,7 @@ class Workload:
         }
         measurements = []
         steps = len(shapes) * sum(len(named) + 1 for named in entrants.values())
-        with tqdm(total=steps, disable=not progress, leave=False, bar_format=_PROGRESS_BAR) as bar:
+        with progress_bar(steps, progress) as bar:
             for shape in shapes:
                 problem = Problem(self, shape)
                 for precision, named in entrants.items():
@@ -78,11 +76,38 @@ class Workload:
         return Measurement(name, precision, shape, timing.median_ms, timing.spread, error, self.flops(shape))
 
     def check_room(self, shape: Shape) -> None:
-        needed, total = self.device_bytes(shape), cuda.current_context().get_memory_info().total
-        if needed > total:
+        require_memory(size_label(shape), self.device_bytes(shape))
+
+
+def require_memory(what: str, needed: int) -> None:
+    total = cuda.current_context().get_memory_info().total
+    if needed > total:
+        raise GpukitError(
+            f"{what} needs about {needed / 2**30:.0f} GiB on the GPU, which has {total / 2**30:.0f}. "
+            "Choose smaller sizes."
+        )
+
+
+def progress_bar(steps: int, is_shown: bool) -> Any:
+    from tqdm import tqdm
+
+    return tqdm(total=steps, disable=not is_shown, leave=False, bar_format=_PROGRESS_BAR)
+
+
+def several(given: Any) -> Iterable[Any]:
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def check_contenders(contenders: Mapping[str, Any], taken: Sequence[str], parameters: str) -> None:
+    if not isinstance(contenders, Mapping) or not all(isinstance(name, str) for name in contenders):
+        raise GpukitError('contenders is a dict from names to functions, such as {"mine": my_function}.')
+    for name, function in contenders.items():
+        if name in taken:
+            raise GpukitError(f"The name {name!r} is taken in this run. Give your contender another.")
+        if not callable(function) or hasattr(function, "py_func"):
             raise GpukitError(
-                f"{size_label(shape)} needs about {needed / 2**30:.0f} GiB on the GPU, which has {total / 2**30:.0f}. "
-                "Choose smaller sizes."
+                f"The contender {name!r} must be a function that launches, such as "
+                f"lambda {parameters}: kernel[blocks, threads]({parameters})."
             )
 
 

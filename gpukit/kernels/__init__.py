@@ -3,12 +3,13 @@
 from gpukit.kernels._launch import Launch, launcher
 from gpukit.kernels._rung import DTYPES, Rung
 from gpukit.kernels._steps import add_mma, clear, put_four, step
-from gpukit.kernels.attention_ladder import ATTENTION_LADDER, AttentionRung, attention, attention_rung
+from gpukit.kernels.attention_ladder import ATTENTION_LADDER, HEAD_SIZES, AttentionRung, attention, attention_rung
 from gpukit.kernels.matmul_ladder import LADDER, MatmulRung, rung
 
 __all__ = [
     "ATTENTION_LADDER",
     "DTYPES",
+    "HEAD_SIZES",
     "LADDER",
     "AttentionRung",
     "Launch",

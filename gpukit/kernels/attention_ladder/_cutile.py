@@ -15,7 +15,7 @@ def load(array, head, index, rows, head_size, dtype):
     return ct.bitcast(tile.reshape((rows, head_size)), dtype)
 
 
-@ct.kernel
+@ct.kernel(num_worker_warps=8)  # Two warpgroups. With one, these tiles do not fit in registers.
 def kernel(q, k, v, out, head_size: ct.Constant[int], causal: ct.Constant[bool], is_bf16: ct.Constant[bool]):
     dtype = ct.bfloat16 if is_bf16 else ct.float16
     scale = ct.static_eval(math.log2(math.e) / math.sqrt(head_size))  # With log₂ e in it, 2^x does the work of e^x.
