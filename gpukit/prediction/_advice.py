@@ -75,7 +75,7 @@ def _busiest(model: Model, chosen: NDArray[Any], *limits: str) -> int:
 
 def _of_accesses(model: Model) -> Iterator[_Change]:
     sample, traffic, lines = model.sample, model.sample.traffic, model.sample.lines
-    size, has = sample.access_bytes, {word: model.zeros() for word in ("atomic", "load global", "local")}
+    size, has = sample.access_bytes, {word: model.zeros() for word in ("atomic", "load global", "local", "constant")}
     for pc, kind in model.kinds.items():
         for word, found in has.items():
             found[pc] = word in kind
@@ -101,6 +101,15 @@ def _of_accesses(model: Model) -> Iterator[_Change]:
             f"{traffic['wavefronts'][pc] / model.runs[pc]:.0f} wavefronts. Pad the shared array's rows, or swap "
             "its axes.",
             {L1: left, LATENCY: np.sqrt(left)},
+            pc,
+        )
+    if (differing := has["constant"] * traffic["lines"] > 2 * model.runs).any():
+        pc = _busiest(model, differing, L1)
+        yield _Change(
+            f"A warp reads {traffic['lines'][pc] / model.runs[pc]:.0f} different places in constant memory on line "
+            f"{lines[pc].number}, and those are served one at a time. Pass the table as an argument, or copy it to "
+            "shared memory.",
+            {L1: np.where(differing, 0.25, 1)},
             pc,
         )
     if has["atomic"].any():

@@ -304,6 +304,13 @@ def indexed_by_data(x, out):
     out[cuda.grid(1)] = counts[3]
 
 
+TABLE = np.arange(256, dtype=F)
+
+
+def looked_up(x, out):
+    out[cuda.grid(1)] = cuda.const.array_like(TABLE)[cuda.threadIdx.x]
+
+
 @pytest.mark.parametrize(
     ("function", "limiter", "advice", "text"),
     [
@@ -313,6 +320,7 @@ def indexed_by_data(x, out):
         (doubles, "float64 arithmetic", "float64", "* 1.1"),
         (divided, "integer arithmetic", "divides", "//"),
         (indexed_by_data, "L2 bandwidth", "`counts` lies in local memory", "counts["),
+        (looked_up, "L1 and shared memory", "32 different places in constant memory", "TABLE"),
     ],
 )
 def test_a_slow_kernel_is_told_its_limit_and_its_cure(function, limiter, advice, text):
