@@ -52,7 +52,7 @@ class Output:
     initial: ArrayLike | None = None  # what a kernel finds in the array, which is otherwise unwritten
 
     def __post_init__(self) -> None:
-        shape = np.shape(self.initial)
+        shape = () if self.initial is None else np.shape(self.initial)
         if shape and shape != np.shape(self.expected):
             raise GpukitError(f"`initial` must be one number or have the shape {np.shape(self.expected)}, not {shape}.")
 

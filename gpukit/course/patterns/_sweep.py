@@ -53,12 +53,12 @@ def show_sweep(
         display_picture(Picture(None, remarks))
         return
     colours = dict(zip(names, _COLOURS, strict=False))
+    across = axis(control.label, tickvals=list(control.options), tickformat=",d", **x_axis)
 
     def draw(value: int) -> Picture:
         at = {name: line[value] for name, line in points.items() if value in line}
         readings = [_reading(name, at[name], value) for name in sorted(at, key=lambda name: at[name].seconds[value])]
-        chart = _chart(title, points, colours, value, axis(control.label, tickvals=list(control.options), **x_axis))
-        return Picture(chart, " ".join([*readings, remarks]).strip())
+        return Picture(_chart(title, points, colours, value, across), " ".join([*readings, remarks]).strip())
 
     explore([control], draw)
 

@@ -35,8 +35,9 @@ def taps_for(radius: int) -> Floats:
 
 
 def _weighted(padded: Floats, weights: Floats) -> NDArray[np.float64]:
+    windows = sliding_window_view(padded.astype(np.float64), weights.shape)
     with np.errstate(invalid="ignore"):
-        return np.einsum("rcij,ij->rc", sliding_window_view(padded.astype(np.float64), weights.shape), weights)
+        return np.asarray(np.einsum("rcij,ij->rc", windows, weights))
 
 
 def convolved(image: Floats, weights: Floats) -> Floats:
@@ -140,9 +141,11 @@ def blur(rng: Generator) -> Cases:
         "It blurs only down. The second pass must read the first one's sums, and not the tile.": np.outer(taps, centre),
     }
     advice = "Work out each sum across only once, and keep it in `across` for all the threads that need it."
+    every_row = "Every row of `across` must be filled, the halo's too, and by threads that have no pixel as well."
+    causes = {("uninitialized", "`across["): every_row, ("uninitialized", "Shared memory"): _EVERY_CELL}
     for image in _images(rng):
         most = _MOST_FLOP * math.prod((*grid_for(image.shape), *BLOCK))
         message = f"it does more than {_MOST_FLOP} FLOP for each thread."
         rules = [Rule(f"float{bits}_operations", message, at_most=most, advice=advice) for bits in (32, 64)]
         out = _result(image, np.outer(taps, taps), **one_pass)
-        yield _case(image, out, rules=rules, causes={("uninitialized", "Shared memory"): _EVERY_CELL})
+        yield _case(image, out, rules=rules, causes=causes)

@@ -1,4 +1,4 @@
-"""What a learner's convolution does to a picture, and how its time grows with the radius."""
+"""What a learner's convolution does to a picture, what a block of it loads, and how its time grows with the radius."""
 
 import inspect
 import warnings
@@ -11,12 +11,25 @@ from gpukit.course._catalogue import LESSONS
 from gpukit.course._times import Launch, Timer, flaw_in, require_right, with_globals
 from gpukit.course.patterns._sweep import show_sweep
 from gpukit.course.patterns.convolution.exercises import BLOCK, HEIGHT, RADIUS, WIDTH, convolved, grid_for, taps_for
-from gpukit.draw import FILL_IT_IN, Control, Picture, axis, explore, figure, kernel_name, panel_title
-from gpukit.draw.colours import BLUE, FAINT, VERMILION
-from gpukit.engine import KernelError, as_kernel
+from gpukit.draw import (
+    COUNTED,
+    FILL_IT_IN,
+    Control,
+    Picture,
+    axis,
+    display_picture,
+    explore,
+    fault_caption,
+    figure,
+    global_loads,
+    kernel_name,
+    panel_title,
+)
+from gpukit.draw.colours import BLUE, FAINT, INK, ORANGE, SKY, VERMILION
+from gpukit.engine import KernelError, as_kernel, trace
 from gpukit.errors import GpukitError
 
-__all__ = ["filtered", "time_by_radius"]
+__all__ = ["filtered", "halo", "time_by_radius"]
 
 _RADII = (1, 2, 3, 5, 8)
 _FULL_SIZE, _TRIAL, _PICTURE = (2048, 2048), (11, 37), (48, 64)
@@ -98,7 +111,8 @@ def _panels(name: str, image: Floats, weights: Floats, out: Floats) -> Any:
         "weights": (weights, signed, (0.42, 0.58)),
         "out": (out, greys | {"zmin": 0 if weights.sum() > 0.5 else -1}, (0.64, 1)),
     }
-    traces, layout = [], {}
+    traces = []
+    layout: dict[str, Any] = {}
     for number, (array, (values, look, span)) in enumerate(panels.items(), 1):
         hover = f"{array}[%{{y}}, %{{x}}] = %{{z:.3g}}<extra></extra>"
         place = {"xaxis": f"x{number}", "yaxis": f"y{number}", "showscale": False, "hovertemplate": hover}
@@ -112,6 +126,39 @@ def _panels(name: str, image: Floats, weights: Floats, out: Floats) -> Any:
     return figure(
         f"What {name} does", "Calculated by the kernel, on the CPU engine", traces, annotations=titles, **layout
     )
+
+
+def halo(kernel: Any) -> None:
+    """How often the middle block of nine loads each pixel, for a kernel that `time_by_radius` takes."""
+    name, image, side = kernel_name(kernel), np.zeros((3 * HEIGHT, 3 * WIDTH), np.float32), 2 * RADIUS + 1
+    inputs = _inputs(kernel, image, np.ones((side, side), np.float32))
+    run = trace(_at_radius(kernel, RADIUS), (3, 3), BLOCK, *inputs, image.copy())
+    loads = global_loads(run, 4).get(run.arrays[0])
+    if run.fault or loads is None:
+        display_picture(Picture(None, fault_caption(run) or f"`{name}` loads no pixel yet. {FILL_IT_IN}"))
+        return
+    border, most = (len(loads) - len(image)) // 2, max(side**2, int(loads.max()))
+    scale = [[0, FAINT], [0.5 / most, FAINT], [0.5 / most, SKY], [0.5, ORANGE], [1, VERMILION]]
+    pixels = {"type": "heatmap", "z": loads.tolist(), "x0": -border, "y0": -border, "xgap": 1, "ygap": 1}
+    key = {"title": {"text": "loads"}, "thickness": 12, "outlinewidth": 0, "tickvals": [1, most]}
+    colours = {"zmin": 0, "zmax": most, "colorscale": scale, "colorbar": key}
+    hover = {"hovertemplate": "row %{y}, column %{x}: %{z} loads<extra></extra>"}
+    corners = {"x0": WIDTH - 0.5, "x1": 2 * WIDTH - 0.5, "y0": HEIGHT - 0.5, "y1": 2 * HEIGHT - 0.5}
+    square, reach = {"showgrid": False, "constrain": "domain"}, RADIUS + 2.5
+    chart = figure(
+        f"The pixels that a block of {name} loads",
+        COUNTED,
+        [pixels | colours | hover],
+        height=420,
+        xaxis=axis("column", range=[WIDTH - reach, 2 * WIDTH - 1 + reach], **square),
+        yaxis=axis("row", range=[2 * HEIGHT - 1 + reach, HEIGHT - reach], scaleanchor="x", **square),
+        shapes=[{"type": "rect", **corners, "line": {"color": INK, "width": 3}}],
+    )
+    caption = (
+        f"The frame holds the block's own {WIDTH * HEIGHT} pixels. It makes {loads.sum():,} loads, of "
+        f"{np.count_nonzero(loads):,} different pixels."
+    )
+    display_picture(Picture(chart, caption))
 
 
 def time_by_radius(*kernels: Any) -> None:

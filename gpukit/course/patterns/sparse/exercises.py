@@ -117,7 +117,7 @@ def _not_through_out(launch: Launch) -> Failure | None:
 
 @exercise(
     "Start from `spmv_threads`. Deal the row's entries out to the lanes like cards, and give each lane a total.",
-    "A lane's loop is `range(starts[row] + lane, starts[row + 1], 32)`. In a short row, most lanes get no turn.",
+    "A lane's loop is `range(starts[row] + lane, starts[row + 1], 32)`. In a short row, most lanes skip it.",
     "After the loop, all 32 lanes call `sum_of_lanes(total)`, and then lane 0 stores what it returns.",
 )
 def spmv_warps(rng: Generator) -> Cases:

@@ -35,6 +35,7 @@ from gpukit.words import counted, listed
 __all__ = ["csr", "idle_lanes", "time_by_longest_row", "time_by_row_length"]
 
 _MOST_SIDE, _MOST_ENTRIES = 12, 24  # that can be read in a picture
+_ROOM_FOR_TITLES = {"l": 60, "r": 20, "t": 110, "b": 50}
 _DRAWN_WARPS = 4
 _ENTRIES, _WIDTH, _BLOCK, _SHORT_ROW = 2**21, 2**16, 256, 8
 
@@ -69,7 +70,8 @@ def csr(matrix: ArrayLike) -> None:
 
 
 def _arrays(panels: dict[str, tuple[NDArray[Any], NDArray[Any]]]) -> Any:
-    traces, layout = [], {}
+    traces = []
+    layout: dict[str, Any] = {}
     for number, (name, (values, states)) in enumerate(panels.items(), 1):
         is_matrix, bottom = number == 1, (len(panels) - number) * 0.42
         traces.append(
@@ -95,7 +97,14 @@ def _arrays(panels: dict[str, tuple[NDArray[Any], NDArray[Any]]]) -> Any:
             "row", domain=down, anchor=f"x{number}", autorange="reversed", visible=is_matrix, **plain
         )
     titles = [panel_title(f"<b>{name}</b>", number) for number, name in enumerate(panels, 1)]
-    return figure("Compressed sparse rows", "Calculated from the matrix", traces, annotations=titles, **layout)
+    return figure(
+        "Compressed sparse rows",
+        "Calculated from the matrix",
+        traces,
+        annotations=titles,
+        margin=_ROOM_FOR_TITLES,
+        **layout,
+    )
 
 
 def idle_lanes(run: Trace) -> None:
@@ -112,25 +121,26 @@ def idle_lanes(run: Trace) -> None:
         return
     lanes = loads.block * config.warps_per_block * WARP_SIZE + loads.thread
     busy = np.bincount(lanes, minlength=config.blocks * config.warps_per_block * WARP_SIZE).reshape(-1, WARP_SIZE)
-    turns = busy.max(axis=1)
+    iterations = busy.max(axis=1)
+    total = int(iterations.sum())
     caption = (
-        f"In the whole launch, the warps take {counted(int(turns.sum()), 'turn')} for {busy.sum():,} entries, so "
-        f"{busy.sum() / (WARP_SIZE * turns.sum()):.0%} of the lanes work in an average turn. The slowest warp takes "
-        f"{turns.max():,}."
+        f"In the whole launch, the warps take {counted(total, 'iteration')} for {busy.sum():,} entries, so on average "
+        f"{busy.sum() / (WARP_SIZE * total):.0%} of the lanes work. The slowest warp takes {iterations.max():,}."
     )
-    busy, idle = busy[:_DRAWN_WARPS].ravel(), (turns[:, None] - busy)[:_DRAWN_WARPS].ravel()
+    drawn = busy[:_DRAWN_WARPS]
+    idle = iterations[:_DRAWN_WARPS, None] - drawn
     bars = [
-        {"type": "bar", "name": label, "y": counts.tolist(), "marker": {"color": colour, "line": {"width": 0}}}
-        for label, counts, colour in (("loads an entry", busy, BLUE), ("idles", idle, "rgba(128,128,128,0.3)"))
+        {"type": "bar", "name": label, "y": counts.ravel().tolist(), "marker": {"color": colour, "line": {"width": 0}}}
+        for label, counts, colour in (("loads an entry", drawn, BLUE), ("idles", idle, "rgba(128,128,128,0.3)"))
     ]
     between = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"color": INK, "width": 1, "dash": "dot"}}
     chart = figure(
-        f"The first {counted(busy.size // WARP_SIZE, 'warp')} of {name}",
+        f"The first {counted(len(drawn), 'warp')} of {name}",
         COUNTED,
         bars,
         xaxis=axis("thread", dtick=WARP_SIZE, showgrid=False),
-        yaxis=axis("turns of its warp", dtick=max(1, int(turns[:_DRAWN_WARPS].max()) // 4)),
-        shapes=[between | {"x0": edge - 0.5, "x1": edge - 0.5} for edge in range(WARP_SIZE, busy.size, WARP_SIZE)],
+        yaxis=axis("iterations of its warp", dtick=max(1, int(drawn.max()) // 4)),
+        shapes=[between | {"x0": edge - 0.5, "x1": edge - 0.5} for edge in range(WARP_SIZE, drawn.size, WARP_SIZE)],
         barmode="stack",
         showlegend=True,
         legend=LEGEND_BELOW,

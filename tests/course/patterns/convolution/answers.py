@@ -116,7 +116,7 @@ WRONG = {
             "no halo rows",
             ("TILE_ROWS, HEIGHT):\n        total", "HEIGHT, HEIGHT):\n        total"),
             "uninitialized",
-            "Every cell",
+            "Every row of `across`",
         ),
         Mistake("only down", ("across[y + i, x]", "tile[y + i, x + RADIUS]"), "wrong-result", "only down"),
         Mistake("one barrier", (f"cuda.syncthreads()\n    {STORE}", STORE), "race", "across["),

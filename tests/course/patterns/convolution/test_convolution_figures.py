@@ -27,6 +27,15 @@ def test_the_picture_is_the_kernel_s_own(shown):
     assert "has a fault" in figure_and_text(shown)[1]
 
 
+@pytest.mark.parametrize(("name", "most", "total"), [("convolve", 49, "12,544"), ("convolve_tiled", 1, "532")])
+def test_a_block_loads_its_pixels_and_their_halo(shown, name, most, total):
+    show.halo(names_in("convolution")[name])
+    chart, caption = drawn(shown)
+    loads = np.array(chart["data"][0]["z"])
+    assert (loads[5:19, 29:67].min(), loads.max()) == (1, most)
+    assert f"{total} loads, of 532 different pixels" in caption
+
+
 def test_the_times_are_as_the_lesson_tells(shown, no_gpu):
     names = names_in("convolution")
     show.time_by_radius(*(names[name] for name in ("convolve", "convolve_tiled", "convolve_padded", "blur")))
