@@ -46,11 +46,13 @@ def measure_attention(
     head_size: int = 128,
     heads: int = 16,
     tokens: int = 16384,
+    causal: bool | None = None,
 ) -> AttentionResults:
     """Verifies, then times, the rungs or their names (all by default) in turns with cuDNN and FlashAttention-2.
 
-    Each length runs without a mask and with a causal one, on as many sequences as fit in `tokens`. A contender is a
-    function that takes q, k, v, out and causal, and launches. The arrays are (batch, heads, length, head size).
+    Each length runs on as many sequences as fit in `tokens`: without a mask and with a causal one, unless `causal`
+    chooses. A contender is a function that takes q, k, v, out and causal, and launches. The arrays are (batch, heads,
+    length, head size).
     """
     given = ATTENTION_LADDER if rungs is None else several(rungs)
     chosen = list(dict.fromkeys(each if isinstance(each, AttentionRung) else attention_rung(each) for each in given))
@@ -61,6 +63,9 @@ def measure_attention(
         raise GpukitError(f'precision is "FP16" or "BF16", not {precision!r}.')
     if (head_size := _positive("head_size", head_size)) not in HEAD_SIZES:
         raise GpukitError(f"head_size is 64 or 128, not {head_size}.")
+    if not isinstance(causal, bool | None):
+        raise GpukitError(f"causal is True, False, or None for both, not {causal!r}.")
+    masks = (False, True) if causal is None else (causal,)
     if not lengths or not (chosen or contenders):
         raise GpukitError("There is nothing to measure: give at least one length, and one rung or contender.")
     shapes = [(max(1, tokens // length), heads, length, head_size) for length in lengths]
@@ -71,7 +76,7 @@ def measure_attention(
     skipped = {found.name: need for found in chosen if (need := found.unmet_need(gpu.compute_capability))}
     chosen = [found for found in chosen if found.name not in skipped]
     measurements = []
-    with progress_bar(1 + 2 * len(shapes), progress) as bar:
+    with progress_bar(1 + len(masks) * len(shapes), progress) as bar:
         bar.set_description_str("compiling")
         with _compiling(chosen, precision, head_size):
             values = standard_normal(most, precision)
@@ -81,10 +86,10 @@ def measure_attention(
         entrants: dict[str, Callable[..., Launch]] = {found.name: found.prepare for found in chosen}
         entrants |= {name: functools.partial(functools.partial, each) for name, each in contenders.items()}
         entrants |= {name: functools.partial(LibraryLaunch, name) for name in LIBRARIES if name not in skipped}
-        for causal, shape in itertools.product((False, True), shapes):
+        for mask, shape in itertools.product(masks, shapes):
             bar.update()
-            bar.set_description_str(f"length {case_label(shape[2], causal)}: checking and timing")
-            measurements += _measure(entrants, AttentionProblem(values, shape, causal, precision))
+            bar.set_description_str(f"length {case_label(shape[2], mask)}: checking and timing")
+            measurements += _measure(entrants, AttentionProblem(values, shape, mask, precision))
 
     provenance = Provenance.current()
     if LIBRARIES.keys() - skipped:

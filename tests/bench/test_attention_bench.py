@@ -108,6 +108,11 @@ def test_a_run_says_what_it_left_out_and_can_be_stored(on_the_engine, tmp_path):
         measure_attention([], contenders={"unmasked": lambda *given: attention_rung("cuTile")(*given[:4])}, **SMALL)
 
 
+def test_a_contender_with_no_mask_can_be_timed_without_one(on_the_engine):
+    unmasked = {"mine": lambda *given: attention_rung("cuTile")(*given[:4])}
+    assert measure_attention([], contenders=unmasked, causal=False, **SMALL).cases == [(5, False)]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -117,6 +122,7 @@ def test_a_run_says_what_it_left_out_and_can_be_stored(on_the_engine, tmp_path):
         ({"heads": 0.5}, "heads must be a positive integer"),
         ({"head_size": 96}, "64 or 128"),
         ({"precision": "FP32"}, '"FP16" or "BF16"'),
+        ({"causal": "both"}, "True, False, or None"),
         ({"rungs": []}, "nothing to measure"),
         ({"contenders": {"cuDNN": print}}, "is taken"),
         ({"contenders": {"mine": 3}}, "lambda q, k, v, out, causal"),
