@@ -36,8 +36,9 @@ def begin(rows):
 
 
 @step
-def hide(scores, top, left, length, causal):
+def hide(scores, top, count, length, causal):
     """Masks the keys after a query's own, or past the end. Only a row's last tile of keys can have any."""
+    left = (count - 1) * SIDE
     if causal or left + SIDE > length:
         thread = cuda.threadIdx.x
         last = top + thread // 32 * 16 + thread % 32 // 4 if causal else length - 1
@@ -53,6 +54,17 @@ def my_largest(scores, half):
     for i in ptx.unroll(4, scores.size, 4):
         even, odd = max(even, scores[i + 2 * half]), max(odd, scores[i + 2 * half + 1])
     return max(even, odd)
+
+
+@step
+def exponentiate(scores, half, scale, shift):
+    """Returns the sum of this lane's weights in one row."""
+    whole = np.float32(0)
+    for j in ptx.unroll(scores.size // 2):
+        i = j // 2 * 4 + 2 * half + j % 2
+        scores[i] = ptx.ex2(cuda.fma(scores[i], scale, -shift))
+        whole = whole + scores[i] if j else scores[i]
+    return whole
 
 
 @step
@@ -76,9 +88,8 @@ def softmax(scores, rows, scale):
         for i in ptx.unroll(scores.size):
             scores[i] -= rows[LEVEL, half_of(i)]
         shift = np.float32(0), np.float32(0)
-    for i in ptx.unroll(scores.size):
-        scores[i] = ptx.ex2(cuda.fma(scores[i], scale, -shift[half_of(i)]))
-        rows[WHOLE, half_of(i)] += scores[i]
+    rows[WHOLE, 0] += exponentiate(scores, 0, scale, shift[0])
+    rows[WHOLE, 1] += exponentiate(scores, 1, scale, shift[1])
     return rose
 
 

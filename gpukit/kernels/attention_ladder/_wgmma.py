@@ -1,7 +1,7 @@
 """Hopper: TMA brings the tiles, and two warpgroups multiply straight from shared memory with `wgmma`.
 
-A block takes 128 queries of one head. Each warpgroup goes through scores, softmax and values in turn, and waits for
-each product. So the Tensor Cores have work during its softmax only if the other warpgroup happens to give them some.
+A block takes 128 queries of one head, and goes through the keys backwards, so only its first tile needs a mask.
+Each warpgroup waits for each product as soon as it has started it.
 """
 
 import functools
@@ -23,46 +23,71 @@ EXAMPLE_ARGS = (*[np.empty(128, np.uint8)] * 4, np.int32(1), np.int32(1))
 
 @step
 def my_tile(heads, length, causal):
-    """The block's head, its first query, and where its last tile of keys starts. It goes through the keys backwards."""
+    """The block's head, its first query, and the number of tiles of keys that it sees."""
     tiles = (length + SIDE - 1) // SIDE
     head, tile = in_bands(cuda.blockIdx.x, heads, tiles, BAND)
-    top = (tiles - 1 - tile) * SIDE  # Under a causal mask the last queries have the most to do.
-    return np.int32(head), np.int32(top), np.int32(top if causal else (tiles - 1) * SIDE)
+    tile = tiles - 1 - tile  # Under a causal mask the last queries have the most to do.
+    return np.int32(head), np.int32(tile * SIDE), np.int32(tile + 1 if causal else tiles)
 
 
 @functools.cache
-def build(dtype, head_size, causal):
+def ends(dtype, head_size, causal):
+    """The steps before and after the loop over keys: the first tile's weights, and the last tile's values."""
     start_scores, to_weights, start_values, store = products(dtype, head_size)
     scale = scale_for(head_size)
 
     @step
+    def fill(ring, top, count, length, queries, scores, weights, rows):
+        # This also keeps the loop from being the queries' only user, which ptxas 13.0 compiles wrongly.
+        take_queries(ring, queries)
+        keys = start_scores(ring, scores, queries)
+        hopper.wgmma_wait(scores, 0)
+        release(ring, keys)
+        begin(rows)
+        hide(scores, top, count, length, causal)
+        softmax(scores, rows, scale)
+        to_weights(weights, scores)
+
+    @step
+    def drain(ring, out, head, top, count, weights, total, rows):
+        start_values(ring, total, weights, count > 1)
+        hopper.wgmma_wait(total, 0)
+        store(ring, out, head, top, total, shares(rows))
+
+    return fill, drain
+
+
+@functools.cache
+def build(dtype, head_size, causal):
+    start_scores, to_weights, start_values, _ = products(dtype, head_size)
+    fill, drain = ends(dtype, head_size, causal)
+    scale = scale_for(head_size)
+
+    @step
     def produce(ring, q, k, v, length, heads):
-        head, top, last = my_tile(heads, length, causal)
+        head, top, count = my_tile(heads, length, causal)
         load(ring, q, head, top, head_size)
-        for turn in range(np.int32(last // SIDE + 1)):
-            load(ring, k, head, last - turn * SIDE, head_size)
-            load(ring, v, head, last - turn * SIDE, head_size)
+        for tile in range(count - 1, -1, -1):
+            load(ring, k, head, tile * SIDE, head_size)
+            load(ring, v, head, tile * SIDE, head_size)
 
     @step
     def consume(ring, out, length, heads, queries, scores, weights, total, rows):
-        head, top, last = my_tile(heads, length, causal)
-        take_queries(ring, queries)
-        begin(rows)
-        for turn in range(np.int32(last // SIDE + 1)):
+        head, top, count = my_tile(heads, length, causal)
+        fill(ring, top, count, length, queries, scores, weights, rows)
+        for turn in range(np.int32(1), count):
+            values = start_values(ring, total, weights, turn > 1)
+            hopper.wgmma_wait(total, 0)
+            release(ring, values)
+
             keys = start_scores(ring, scores, queries)
             hopper.wgmma_wait(scores, 0)
             release(ring, keys)
 
-            if turn == 0:
-                hide(scores, top, last, length, causal)
-            if softmax(scores, rows, scale) and turn > 0:
+            if softmax(scores, rows, scale):
                 fade(total, rows)
             to_weights(weights, scores)
-
-            values = start_values(ring, total, weights, turn > 0)
-            hopper.wgmma_wait(total, 0)
-            release(ring, values)
-        store(ring, out, head, top, total, shares(rows))
+        drain(ring, out, head, top, count, weights, total, rows)
 
     return specialised(produce, consume, head_size)
 
