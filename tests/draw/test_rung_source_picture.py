@@ -25,3 +25,10 @@ def test_a_long_comment_goes_above_its_line_and_the_code_stays(shown):
 def test_bad_input_is_named():
     with pytest.raises(GpukitError, match="It has my_tiles"):
         show.rung_source("wgmma", "cook")
+    with pytest.raises(GpukitError, match="The ladders are: matmul, attention"):
+        show.rung_source("mma", ladder="flash")
+
+
+def test_an_attention_rung_s_kernel_is_shown_without_the_function_that_builds_it(shown):
+    show.rung_source("mma", "kernel", ladder="attention")
+    assert shown[-1]["text/plain"].splitlines()[1] == "def kernel(q, k, v, out):"

@@ -300,7 +300,7 @@ def test_attention_takes_the_best_numba_rung_that_the_gpu_can_run(capability, be
 
 
 @pytest.mark.compiler
-@pytest.mark.parametrize("name", NUMBA)
+@pytest.mark.parametrize("name", [*NUMBA[:3], NUMBA[-1]])  # The last is made of the other Hopper rungs' parts.
 def test_compiles_for_the_oldest_gpu_that_it_names_with_its_arrays_in_registers(name):
     rung = attention_rung(name)
     capability = rung.only_capability or max(rung.least_capability, (7, 5))
