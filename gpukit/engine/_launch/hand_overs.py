@@ -40,6 +40,8 @@ def cure_for_a_hand_over(state: State, first: Actor, second: Actor, pointer: int
     ]
     if first.block != second.block and all(is_shared):
         return "A lock or a flag in shared memory holds for one block only. Keep it in global memory."
+    if program.regions[region].space == layout.SHARED and first.block == second.block and not any(is_shared):
+        return None  # The atomics are for other blocks, and the block's own threads want a barrier.
     if first.block == second.block and not any(pc < max(racing) for pc in atomics):
         return None  # Both come before any hand-over, and want a barrier.
     return _broken_link(state, first.block == second.block, given, taken, atomics, fences)
