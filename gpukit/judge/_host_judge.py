@@ -253,7 +253,7 @@ class Replay:
 
 def _is_joined_from(whole: bytes, pieces: set[bytes]) -> bool:
     """A result may come back in chunks, in any order."""
-    ends, waiting = set(), [0]
+    ends, waiting = set[int](), [0]
     while waiting and len(whole) not in ends:
         start = waiting.pop()
         found = {start + len(piece) for piece in pieces if whole.startswith(piece, start)} - ends

@@ -99,7 +99,11 @@ def _before_own_tile(running: NDArray[Any]) -> NDArray[Any]:
 )
 def chained_scan(rng: Generator) -> Cases:
     first_tile = "The first tile has nothing before it, so its block must not wait, and `before[0]` is 0."
-    causes = {("uninitialized", "`before[0]`"): f"{first_tile} The other threads read it only after a barrier."}
+    causes = {
+        ("uninitialized", "`before[0]`"): first_tile,
+        ("race", "`before[0]`"): "One thread makes the hand-over. The others read `before[0]` only after a barrier.",
+        ("hang", ""): "Every block sets its own tile's flag, and all but the first wait for that of the tile before.",
+    }
     for size, scale in ((5, 9), (1, 9), (128, 9), (200, 9), (257, 0), (330, 2**22), (2113, 1000)):
         x = rng.integers(-scale // 2, scale, size, np.int32, endpoint=True)
         right = x.cumsum(dtype=np.int32)
@@ -121,6 +125,13 @@ def chained_scan(rng: Generator) -> Cases:
     "`seen = found`.",
 )
 def find_largest(rng: Generator) -> Cases:
+    causes = {
+        ("race", "best["): "Another thread may change `best[0]` between your test and your store. Use `cas`.",
+        (
+            "hang",
+            "",
+        ): "After a swap that fails, go on from the index that it found. Stop once yours does not beat that.",
+    }
     ties = rng.integers(-3, 3, 300).astype(np.float32)
     ties[:70] = -4
     rising, with_infinity = np.arange(-70, 0, dtype=np.float32), np.append(extremes(rng, 130), np.float32("inf"))
@@ -131,7 +142,6 @@ def find_largest(rng: Generator) -> Cases:
         best = Output(np.array([x.argmax()], np.int32), initial=0, mistakes=mistakes)
         advice = "Each thread offers its own index, and compares its element only with those that it finds in `best`."
         checker = inspected(_reads_at_most(_MOST_READ, advice)) if x.size == 1000 else None
-        causes = {("race", "best["): "Another thread may change `best[0]` between your test and your store. Use `cas`."}
         yield KernelCase(x, best, grid=ceil_div(x.size, THREADS), block=THREADS, causes=causes, checker=checker)
 
 

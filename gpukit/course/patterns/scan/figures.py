@@ -27,7 +27,16 @@ from gpukit.draw import (
     kernel_name,
 )
 from gpukit.draw.colours import BLUE, GREY, ORANGE, SKY
-from gpukit.engine import Details, Executable, KernelError, Trace, capture_with_options, trace
+from gpukit.engine import (
+    MORE_STEPS_ADVICE,
+    Details,
+    Executable,
+    InvalidLaunch,
+    KernelError,
+    Trace,
+    capture_with_options,
+    trace,
+)
 from gpukit.errors import GpukitError
 from gpukit.hardware import data_sheet
 from gpukit.judge import JUDGING, Case, trace_case
@@ -62,6 +71,8 @@ def hand_overs(kernel: Any) -> None:
             run = trace_case(executable, case, _ALL_AT_ONCE)
         except KernelError as error:
             return Picture(None, f"`{name}` cannot run. {error._fault.summary}")
+        except InvalidLaunch:
+            return Picture(None, f"`{name}` runs for too long to draw. Does a block wait for a flag that none sets?")
         if problem := _problem(run, Details(run).array_argument(scratch + 1), x.cumsum()):
             return Picture(None, problem)
         schedule = schedule_of(run)
@@ -79,7 +90,7 @@ def hand_overs(kernel: Any) -> None:
 def _problem(run: Trace, got: NDArray[Any], right: NDArray[Any]) -> str:
     name = Details(run).name
     if run.fault:
-        return fault_caption(run)
+        return fault_caption(run).removesuffix(MORE_STEPS_ADVICE)
     if is_stub(run):
         return f"`{name}` stores no result yet. {FILL_IT_IN}"
     if (wrong := np.flatnonzero(got != right)).size:

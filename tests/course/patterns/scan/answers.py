@@ -63,6 +63,8 @@ WRONG = {
         Mistake("no reader's fence", ("cuda.threadfence()  # acquire", "pass"), "wrong-method", "no fence since its"),
         Mistake("by blockIdx", ("take_ticket(counter)", "cuda.blockIdx.x"), "wrong-method", "has not started"),
         Mistake("plain poll", ("cuda.atomic.add(flags, tile - 1, 0)", "flags[tile - 1]"), "race", "with a plain read"),
+        Mistake("no barrier", ("    cuda.syncthreads()\n", ""), "race", "A `cuda.syncthreads()` between"),
+        Mistake("the first waits too", ("tile > 0", "tile >= 0"), "hang", "all but the first wait"),
         Mistake("own sum handed on", ("= before[0] + total", "= total"), "wrong-result", "only its own tile's sum"),
         Mistake("nothing added", ("= before[0] + running", "= running"), "wrong-result", "starts again from 0"),
         Mistake("first tile unset", ("before[0] = 0", "pass"), "uninitialized", "The first tile has nothing"),

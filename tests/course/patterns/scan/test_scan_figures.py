@@ -36,6 +36,7 @@ def test_a_chain_is_a_staircase_and_look_back_is_not(lesson, shown):
     ("change", "says"),
     [
         (("cuda.threadfence()  # release", "pass"), "Race on `totals["),
+        (("if t == 0:", "while cuda.atomic.add(flags, tile, 0) == 0:\n        pass\n    if t == 0:"), "that none sets"),
         (("before[0] + running", "running"), "`out[64]` is 2, and should be 255"),
     ],
 )
