@@ -9,7 +9,7 @@ import numpy as np
 
 from gpukit.engine import Instruction, Sample
 from gpukit.hardware import WARP_SIZE, DataSheet
-from gpukit.prediction._caches import KINDS, PAGE, SECTOR, Floats, Misses, evicted, keys, typical_blocks
+from gpukit.prediction._caches import BURST, KINDS, PAGE, SECTOR, Floats, Misses, evicted, keys, typical_blocks
 from gpukit.prediction._constants import MEASURED_ON, constants, price
 from gpukit.prediction._latency import warp_cycles
 
@@ -156,13 +156,13 @@ class Model:
         return found
 
     def _atomics(self) -> Floats:
-        """Atomics on one sector wait for each other, and those on one page queue at one slice of L2."""
+        """Atomics on one pair of sectors wait for each other, and those on one page queue at one slice of L2."""
         c, collision = self._c, self.zeros()
         for pc, kind in self.kinds.items():
             if kind.startswith("atomic") and "extreme" not in kind:
                 collision[pc] = c["float atomic collision" if "float" in kind else "integer atomic collision"]
         in_a_page = collision * c["float atomic line"] / 4 / c["float atomic collision"]
-        return max(self._queue(SECTOR, collision), self._queue(PAGE, in_a_page), key=np.sum)
+        return max(self._queue(BURST, collision), self._queue(PAGE, in_a_page), key=np.sum)
 
     def _queue(self, unit: int, cost: Floats) -> Floats:
         """The longest queue for a piece of memory of this size, where each turn in it has this cost."""
@@ -176,6 +176,12 @@ class Model:
         pcs = np.concatenate([touches.pc for touches in touched])
         cycles = cost[pcs] * np.concatenate([np.where(is_merged[t.pc], 1, t.collisions) * t.scale for t in touched])
         block = np.repeat(np.arange(len(blocks)), [len(touches.pc) for touches in touched])
+        if unit == BURST:  # A request's two sectors are served together.
+            requests = np.concatenate([touches.time << 10 | touches.warp for touches in touched])
+            _, turn, sectors = np.unique([block, piece, requests], axis=1, return_inverse=True, return_counts=True)
+            turn, longer = turn.ravel(), np.zeros(len(sectors))
+            np.maximum.at(longer, turn, cycles)
+            cycles = (longer / sectors)[turn]
         queues = np.bincount(block * len(pieces) + piece, cycles, len(blocks) * len(pieces)).reshape(len(blocks), -1)
         # A piece that most of these blocks touch is taken to be touched by all.
         is_everyones = np.sort(queues, axis=0)[(len(blocks) - 1) // 2] > 0

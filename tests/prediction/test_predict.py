@@ -31,6 +31,17 @@ def test_the_counters_are_those_of_the_whole_launch():
     assert predict(add, 79, 128, *arrays).counters == trace(add, 79, 128, *arrays).counters
 
 
+@cuda.jit
+def onto_two_cells(gap, out):
+    cuda.atomic.add(out, cuda.grid(1) // 32 % 2 * gap, F(1))
+
+
+@pytest.mark.parametrize(("gap", "share"), [(1, 1), (8, 1), (16, 0.5)])
+def test_atomics_within_64_bytes_stand_in_one_queue(gap, share):
+    one, two = (predict(onto_two_cells, 1024, 256, each, floats(32)).limits["atomics"] for each in (0, gap))
+    assert two == pytest.approx(share * one, rel=0.01)
+
+
 def test_a_large_sum_is_held_to_the_speed_of_memory_and_each_line_has_its_share():
     prediction = add_of(2**26)
     assert prediction.limiter == "memory bandwidth"
