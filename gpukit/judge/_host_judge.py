@@ -58,7 +58,8 @@ _TOO_LONG = Failure(
 def judge_case(name: str, run: dict[str, Any], case: Case) -> CaseResult:
     budget = TimeBudget.of(case)
     if budget and run.get("error", {}).get("kind") == "hang" and run["error"]["message"].endswith(MORE_STEPS_ADVICE):
-        return CaseResult(call_text(name, case), replace(_TOO_LONG, source=reported(run["error"]).source))
+        too_long = replace(_TOO_LONG, source=reported(run["error"]).source)
+        return CaseResult(call_text(name, case), too_long, was_stopped=True)
     value = None if "error" in run else decode(run["returned"])
     if value is None or isinstance(value, Opaque) or changes_input(run, case) or isinstance(case.returns, CallChecker):
         return _function_judge.judge_case(name, run, case)  # Its verdict needs no replay.

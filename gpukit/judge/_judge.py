@@ -49,6 +49,8 @@ def _verdict(exercise: Exercise, captured: Captured, cases: list[Case]) -> Verdi
         if over_budget is None and (excess := result.failure or first_excess(case.budgets, result)):
             details = result.call, excess.cause, excess.source
             over_budget = Verdict(name, "over-budget", excess.message, "over-budget", *details)
+        if over_budget is not None and result.was_stopped:
+            break
         warnings |= {(warning.kind, warning.source): warning.summary for warning in reversed(result.warnings)}
         printed, timing = printed or result.printed, result.timing or timing
     if over_budget is not None:

@@ -89,6 +89,7 @@ class CaseResult:
     printed: str = ""
     counts_by_line: Mapping[Line, Mapping[str, int]] = field(default_factory=dict)
     timing: str = ""  # how it did against a time budget
+    was_stopped: bool = False  # for taking too long, so that no later case was run
 
 
 def costliest_lines(costs: Mapping[Line, float]) -> tuple[Line, ...]:

@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -151,7 +152,8 @@ def test_host_code_whose_one_block_outlasts_the_judge_is_slow_and_not_endless():
         all_alone[1, 1](cuda.to_device(x), out)
         return out.copy_to_host()
 
-    found = verdict(alone, exercise(1, "host"))
+    timed_first = exercise(1, "host")
+    found = verdict(alone, replace(timed_first, cases=lambda rng: [*timed_first.cases(rng)] * 2))
     assert found.status == "over-budget"
     assert "runs for so long that it was stopped" in found.message
 
