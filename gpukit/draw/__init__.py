@@ -10,6 +10,7 @@ from gpukit.draw._limits import PANELS, limiter_in_words, limits_panel, time_uni
 from gpukit.draw._loads import global_loads, loads
 from gpukit.draw._machine import machine, sheet_here, tensor_cores
 from gpukit.draw._profile import Profile, compare, profile, profile_of, show_comparison
+from gpukit.draw._program import gpukit_run
 from gpukit.draw._race import fault, race
 from gpukit.draw._ring import ring
 from gpukit.draw._rung_source import rung_source
