@@ -281,6 +281,18 @@ def by_block_from_columns(columns, probes, out):
         out[p] = total
 
 
+@cuda.jit(fastmath=True)
+def by_blocks_from_registers(stars, probes, out):
+    p, total = cuda.blockIdx.y, np.float32(0)
+    x, y, z = probes[p, 0], probes[p, 1], probes[p, 2]
+    for s in range(cuda.grid(1), len(stars), cuda.gridsize(1)):
+        dx, dy, dz = stars[s, 0] - x, stars[s, 1] - y, stars[s, 2] - z
+        total += stars[s, 3] / math.sqrt(dx * dx + dy * dy + dz * dz + ONE)
+    total = block_sum(total)
+    if cuda.threadIdx.x == 0:
+        cuda.atomic.add(out, p, total)
+
+
 def one_launch(kernel, block, grid):
     """`grid` takes the numbers of stars and of probes."""
     return lambda stars, probes: launched(kernel, grid(len(stars), len(probes)), block, stars, probes)
@@ -356,4 +368,14 @@ ANSWERS = {
     "32×256, then a second launch": through_a_matrix(part_sums, 32, rows_by_block, 32, 1),
     "every term stored, then a thread for each row": through_a_matrix(all_terms, None, rows_by_thread, 32, 32),
     "every term stored, then a block for each row": through_a_matrix(all_terms, None, rows_by_block, 256, 1),
+    # These were first timed after the model and the budget were fixed. Most were aimed near the budget.
+    "2×1024, an atomic for each warp": split(by_warps, 2, 1024),
+    "4×256, an atomic for each warp": split(by_warps, 4, 256),
+    "8×256, an atomic for each warp": split(by_warps, 8, 256),
+    "64×256, an atomic for each warp": split(by_warps, 64, 256),
+    "128×256, an atomic for each warp": split(by_warps, 128, 256),
+    "64×32, an atomic for each warp": split(by_warps, 64, 32),
+    "4×256, an atomic for each thread": split(by_threads, 4, 256),
+    "1×1024, with fastmath": split(by_blocks_from_registers, 1, 1024),
+    "32×256, with fastmath": split(by_blocks_from_registers, 32, 256),
 }

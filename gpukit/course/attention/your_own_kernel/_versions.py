@@ -63,10 +63,6 @@ def for_this_machine(kernel: Any) -> Any:
     return rebuilt_in(kernel.py_func.__globals__, kernel)
 
 
-def with_buffers(arguments: tuple[Any, ...], change: Callable[[Buffer], Any]) -> tuple[Any, ...]:
-    return tuple(change(each) if isinstance(each, Buffer) else each for each in arguments)
-
-
 class _Listener(journal.Listener):
     options = replace(JUDGING, most_steps=_MOST_STEPS)
     issues_warnings = False
@@ -81,7 +77,7 @@ class _Listener(journal.Listener):
         self.predictions.append(
             predict_captured(launch.executable, launch.config, launch.arguments, data_sheet("H100"))
         )
-        kept = with_buffers(launch.arguments, lambda each: each.moved_to(each.allocation.copy()))
+        kept = tuple(Buffer.copy_of(each.view) if isinstance(each, Buffer) else each for each in launch.arguments)
         self.launches.append(replace(launch, arguments=kept))
 
     def library_called(self, call: Any, stream: Any) -> None:
