@@ -161,12 +161,13 @@ def _measurement(function: Callable[..., Any], memory: str, chunks: tuple[int, .
     times = []
     try:
         x, out = _full_size(memory)
-        for _ in range(1 + _REPEATS):
-            cuda.synchronize()
-            began = time.perf_counter()
-            function(x, out, *chunks)
-            cuda.synchronize()
-            times.append(time.perf_counter() - began)
+        with cuda.defer_cleanup():  # numba frees old arrays at any moment, and that waits for the GPU.
+            for _ in range(1 + _REPEATS):
+                cuda.synchronize()
+                began = time.perf_counter()
+                function(x, out, *chunks)
+                cuda.synchronize()
+                times.append(time.perf_counter() - began)
     except Exception as error:  # numba raises many kinds, with no base in common.
         return f" It could not be measured on your {gpu.name}. {' '.join(str(error).split())[:300]}"
     return (

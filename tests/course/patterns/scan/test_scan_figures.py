@@ -1,10 +1,13 @@
 """The hand-overs and the keys that are drawn are the kernel's own."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from pictures import caption_of, changed, drawn, names_in
 
-from gpukit import GpukitError, show
+from gpukit import GpukitError, backend, show
+from gpukit.course.patterns.scan import figures
 
 
 @pytest.fixture
@@ -43,6 +46,18 @@ def test_a_chain_is_a_staircase_and_look_back_is_not(lesson, shown):
 def test_a_wrong_scan_is_not_drawn(lesson, shown, change, says):
     show.hand_overs(changed(lesson, "chained_scan", *change))
     assert says in caption_of(shown)
+
+
+def test_a_gpu_times_each_launch_on_fresh_flags(lesson, shown, monkeypatch):
+    def time_in_turns(launches, rounds):
+        for _ in range(2):  # With a used counter, the engine would find an index out of bounds.
+            launches["scan"]()
+        return {"scan": SimpleNamespace(median_ms=0.012)}
+
+    monkeypatch.setattr(backend, "gpu", lambda: backend.Gpu("Test GPU", (9, 0)))
+    monkeypatch.setattr(figures, "time_in_turns", time_in_turns)
+    show.hand_overs(lesson["chained_scan"])
+    assert "on your Test GPU, the whole launch takes 12 µs" in caption_of(shown)
 
 
 def test_a_kernel_with_nothing_to_hand_over_through_is_refused(lesson):

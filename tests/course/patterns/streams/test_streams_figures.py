@@ -2,11 +2,13 @@
 
 import inspect
 
+import numpy as np
 import pytest
 from lesson_code import run_cell
 from pictures import caption_of, drawn, names_in
 
-from gpukit import GpukitError, show
+from gpukit import GpukitError, backend, show
+from gpukit.course.patterns.streams import figures
 from gpukit.course.patterns.streams._queue import Cost, played
 
 pytestmark = pytest.mark.usefixtures("no_gpu")
@@ -71,6 +73,22 @@ def test_a_race_is_drawn_as_it_may_happen(lesson, shown):
     (inward, kernels, _), caption = rows_of(shown)
     assert kernels[0][0] < inward[0][1]
     assert "Two streams race" in caption
+
+
+def test_a_gpu_times_only_what_has_no_race(lesson, shown, monkeypatch):
+    sizes = []
+
+    def full_size(memory):
+        sizes.append(memory)
+        return np.ones((2, 8), np.float32)
+
+    monkeypatch.setattr(backend, "gpu", lambda: backend.Gpu("Test GPU", (9, 0)))
+    monkeypatch.setattr(figures, "_full_size", full_size)
+    show.stream_timeline(lesson["solve_hopefully"])
+    assert sizes == []
+    show.stream_timeline(lesson["solve_in_a_stream"])
+    assert sizes == ["pinned"]
+    assert "Measured here, on your Test GPU, the whole call takes" in caption_of(shown)
 
 
 def test_a_kernel_is_refused(lesson):
