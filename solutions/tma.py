@@ -76,6 +76,7 @@ def column_sums(source, steps, out):
             hopper.mbarrier_wait(full, stage, lap % 2)
             for row in range(ROWS):
                 total += np.float32(tiles[stage, row, t])
+            hopper.fence_async()
             hopper.mbarrier_arrive(empty, stage, 0)
         if left + t < out.size:
             out[left + t] = total
@@ -108,6 +109,7 @@ def column_dots(a, b, steps, out):
             hopper.mbarrier_wait(full, stage, lap % 2)
             for row in range(ROWS):
                 total += np.float32(a_tiles[stage, row, t]) * np.float32(b_tiles[stage, row, t])
+            hopper.fence_async()
             hopper.mbarrier_arrive(empty, stage, 0)
         if left + t < out.size:
             out[left + t] = total

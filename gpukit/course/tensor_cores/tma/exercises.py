@@ -190,7 +190,8 @@ _STRIPS = (16, 64, 1), (5, 8, 1), (32, 64, 2**-6), (64, 128, 1), (107, 136, 2**-
     "Start from `no_consumers`, with its set-up and its producer. The consumers are the threads with `t < COLS`.",
     "At each step, `lap, stage = divmod(step, STAGES)`. Wait at `full` for parity `lap % 2`, and add up "
     "`np.float32(tiles[stage, row, t])` over the rows.",
-    "Then `hopper.mbarrier_arrive(empty, stage, 0)`. All 64 consumers arrive, so `empty` is set up for 64.",
+    "Then `hopper.fence_async()` and `hopper.mbarrier_arrive(empty, stage, 0)`. All 64 consumers arrive, so `empty` "
+    "is set up for 64.",
 )
 def column_sums(rng: Generator) -> Cases:
     for rows, cols, size in _STRIPS:
