@@ -262,7 +262,9 @@ meaning(tma_store_wait)(lambda b, pending: signal(b, repr(tma_store_wait), ops.W
 
 fence_async = Instruction(
     "fence_async",
-    "fence_async(): lets TMA and `wgmma` see what this thread has written to shared memory.",
+    """fence_async(): lets TMA and `wgmma` see what this thread has written to shared memory.
+
+    It also keeps TMA from overwriting what the thread has read, so call it before releasing a stage.""",
     "fence.proxy.async.shared::cta;",
     capability=HOPPER,
 )

@@ -11,6 +11,7 @@ from gpukit.engine._compiler.data_flow import (
     registers_written,
     sources_in,
 )
+from gpukit.engine._compiler.loads import follow_loads
 from gpukit.engine._compiler.program import Access, BasicBlock, Fragments, Op, Program
 from gpukit.engine._faults import Line
 from gpukit.engine._machine import layout, ops
@@ -95,6 +96,7 @@ def assemble(b: Builder, name: str, parameters: list[str], line: Line) -> Progra
         address[block] = len(code)
         code += block.ops
     polls = note_what_accesses_mean(code, [[address[target] for target in op.targets] for op in code], b.regions)
+    flows = follow_loads(code, b.regions)
 
     accesses = [op for op in code if op.code == ops.ACCESS]
     access_table = np.zeros(len(accesses), layout.ACCESS)
@@ -110,6 +112,7 @@ def assemble(b: Builder, name: str, parameters: list[str], line: Line) -> Progra
         "maker",
         "only_locates",
         "acquires",
+        "carries_loads",
     ]
     rows: list[tuple[int, ...]] = []
     for pc, op in enumerate(code):
@@ -125,6 +128,13 @@ def assemble(b: Builder, name: str, parameters: list[str], line: Line) -> Progra
         if isinstance(op.detail, Fragments):
             op.y = 8 * len(operands)
             operands += [numbers[register] for register in registers_written(op) + registers_read(op)]
+    table = np.zeros(len(code), layout.INSTRUCTION)
+    for pc, pairs in flows.items():
+        table["flows"][pc] = 8 * len(operands)
+        operands += [
+            len(pairs),
+            *(-1 if register is None else numbers[register] for pair in pairs for register in pair),
+        ]
     operand_table = np.array(operands, np.int64)
     access_table["operands"] += operand_table.ctypes.data
 
@@ -133,7 +143,6 @@ def assemble(b: Builder, name: str, parameters: list[str], line: Line) -> Progra
         registers = (-1 if register is None else numbers[register] for register in (op.d, op.a, op.b, op.c))
         return op.code, *registers, x, y, op.narrow, op.d not in temporaries
 
-    table = np.zeros(len(code), layout.INSTRUCTION)
     table[["op", "d", "a", "b", "c", "x", "y", "narrow", "masked"]] = [row_of(op) for op in code]
     return Program(
         name,

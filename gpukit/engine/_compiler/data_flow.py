@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from typing import TypeVar
 
 from gpukit.engine._compiler.builder import FIRST_FREE
 from gpukit.engine._compiler.program import Access, Callout, Fragments, Op, Program, Region
 from gpukit.engine._faults import Line
 from gpukit.engine._machine import layout, ops
+
+_Key = TypeVar("_Key")
 
 # Any two atomics of one family commute. An exchange or a compare-and-swap is in none.
 _FAMILIES = {ops.ATOMIC_SUB: ops.ATOMIC_ADD, ops.ATOMIC_NANMAX: ops.ATOMIC_MAX, ops.ATOMIC_NANMIN: ops.ATOMIC_MIN}
@@ -31,7 +34,7 @@ def registers_written(op: Op) -> list[int]:
     return [] if op.d is None else [op.d]
 
 
-def reached(starts: Iterable[int], steps: dict[int, list[int]]) -> set[int]:
+def reached(starts: Iterable[_Key], steps: dict[_Key, list[_Key]]) -> set[_Key]:
     reached, pending = set(), list(starts)
     while pending:
         if (register := pending.pop()) not in reached:

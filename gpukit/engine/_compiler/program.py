@@ -47,6 +47,7 @@ class Access:
     acquires: bool = False  # An atomic whose result makes no difference orders nothing.
     seeds_cas: bool = False  # A plain read that a compare-and-swap validates counts as atomic.
     is_ldmatrix: bool = False
+    carries_loads: bool = False  # Its values may be those of a load from shared memory that is still in flight.
     varying_axes: int = 0
 
     @property

@@ -137,6 +137,15 @@ def explain_misuse(state: State, event: Any) -> Fault:
                 f"The {label} on {op.place} may not see {names.cell(event.pointer)}, which {_subject(names, writer)} "
                 f"has written: TMA and `wgmma` reach memory by a path of their own. {cure}"
             )
+        case layout.LOAD_OVERTAKEN:
+            reader = names.actor(event.earlier)
+            lines.insert(0, reader.line)
+            summary = (
+                f"Race on {names.cell(event.pointer)}: the {label} on {op.place} refills the stage while "
+                f"{_subject(names, reader)} may still be reading it. That thread has not yet used the value, and "
+                "neither an arrival, a `syncwarp` nor TMA waits for a load in flight. Each thread that reads must call "
+                "`fence_async()` after its reads, before it releases the stage."
+            )
         case layout.NO_WGMMA_FENCE:
             since = "" if event.earlier else f" since its threads last touched `{names.array(event.pointer)}`"
             summary = f"The {label} on {op.place} has had no `wgmma_fence()`{since}. Call it before each batch."

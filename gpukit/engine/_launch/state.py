@@ -127,6 +127,7 @@ class State:
             "shuffle": options.shuffle,
             "cluster_size": program.cluster_size,
             "sums_bytes": config.warps_per_block // 4 * 2 * self._local_bytes if program.uses(ops.WAIT) else 0,
+            "tag_bytes": 4 * (self._local_bytes + program.registers) if self.accesses["carries_loads"].any() else 0,
             "most_polls": _FIRST_TURN_POLLS,
             "spare_view": self._zeros(8 * layout.VIEW_WORDS),
             "site_bits": site_bits,
@@ -280,6 +281,7 @@ class State:
                 filled_by = np.zeros(self._shared_bytes // layout.BOX_ROW_BYTES + 1, np.int64)
                 block["barriers"], block["filled_by"] = address_of(barriers), address_of(filled_by)
                 block["sums"] = self._zeros(int(self.launch["sums_bytes"]))
+                block["tags"] = self._zeros(int(self.launch["tag_bytes"]) * thread.size)
             self.slots.append(Slot(block, warps, registers, barriers, filled_by))
         self._slot_table = np.array([address_of(slot.block.base) for slot in self.slots], np.int64)
         self.launch["slots"], self.launch["slot_count"] = address_of(self._slot_table), len(self.slots)

@@ -28,8 +28,8 @@ LINE_HASH = 0x2545F4914F6CDD1D
 GLOBAL, SHARED, LOCAL, CONSTANT = range(4)
 
 # A shadow has a plane of stamps for each of these, and one after it for a second thread. A launch that keeps a graph
-# of order has lists in their place, and one more for what atomics have published.
-WRITER, PUBLISHED, READER, ATOMIC = 0, 1, 2, 4
+# of order has lists in their place, one more for what atomics have published, and one for the loads of each row of TMA.
+WRITER, PUBLISHED, READER, LOADS, ATOMIC = range(5)
 PLANES = 6
 
 # Who makes an access: a thread, `cp.async`, or TMA and `wgmma`, which PTX calls the async proxy
@@ -74,7 +74,7 @@ PASSED = 14  # likewise
 # Misuses of the asynchronous instructions
 NOT_SET_UP, SET_UP_UNORDERED, EARLY_ARRIVAL, EARLY_EXPECT, EARLY_BYTES, OVERTAKEN_WAIT, STALE_WAIT = range(7)
 OTHER_COUNT, LEFT_EARLY, UNFINISHED_STORE, NO_ASYNC_FENCE, NO_WGMMA_FENCE, MAP_NOT_ACQUIRED = range(7, 13)
-BOX_OUTSIDE, OPERAND_OUTSIDE, OPERAND_MISALIGNED, DESCRIPTORS_DIFFER, WRONG_REGISTERS = range(13, 18)
+BOX_OUTSIDE, OPERAND_OUTSIDE, OPERAND_MISALIGNED, DESCRIPTORS_DIFFER, WRONG_REGISTERS, LOAD_OVERTAKEN = range(13, 19)
 
 EVENT_HEADROOM = 8192  # more than one instruction can add
 EVENT_CAPACITY = 2 * EVENT_HEADROOM
@@ -88,6 +88,7 @@ INSTRUCTION = _record(
     *("op", "d", "a", "b", "c", "x", "y"),
     "narrow",  # the format that the result is wrapped or rounded to
     "masked",  # whether idle lanes must keep what d holds
+    "flows",  # where in the launch's operands it says what it does with values loaded from shared memory, or 0
     *("warps", "lanes", "diverged"),  # counts of executions
     *("warned_of_return", "warned_of_absence"),
 )
@@ -103,7 +104,7 @@ ACCESS = _record(
     "maker",
     "only_locates",  # It gives a pointer and its site to the instruction that follows, which does the work.
     "acquires",  # an atomic whose result is used
-    *("is_ldmatrix", "watch_negative"),
+    *("is_ldmatrix", "carries_loads", "watch_negative"),
     *("reported_unwritten", "reported_same_value"),
     *("global_requests", "sectors", "new_bytes_loaded", "new_bytes_stored", "shared_requests", "wavefronts"),
     "box_bytes",
@@ -124,6 +125,7 @@ WARP = _record(
     *("live", "at_barrier", "at_warp_op", "waiting", "yielded", "deferred", "returned", "polled"),  # masks of lanes
     "touched",  # a bit for each local array that it has touched since `wgmma_fence`
     "register_count",  # or 0, while it has what it was launched with
+    "loads",  # the node after all its loads from shared memory that are followed
     ("pc", WARP_SIZE),
 )
 
@@ -132,7 +134,7 @@ BLOCK = _record(
     *("shared", "shared_written", "shared_shadow", "local", "local_written"),
     *("birth", "now", "last_barrier"),  # stamps with no thread or site
     "first_slot",  # of its cluster
-    *("threads", "barriers"),
+    *("threads", "barriers", "tags"),
     *("synced_at", "cluster_synced_at"),  # Its threads' nodes below these are behind a barrier.
     "visits",  # a list of what other blocks, and TMA, have done to its shared memory
     "filled_by",  # for each row of 128 bytes in shared memory, the barrier of the TMA load that last filled it
@@ -163,11 +165,20 @@ ENTRY = np.dtype(
         *((name, np.int32) for name in ("node", "next")),
         ("cleared_by", np.int32),  # a node that is known to come after this entry and all the rest
         ("room", np.int32),  # how many more may be added before the list is tidied
+        ("load", np.int32),  # among a row's loads, the number of the record
+        ("column", np.int8),  # and the byte of the row
         ("maker", np.int8),
         ("is_stale", np.bool_),
     ],
     align=True,
 )
+
+# A warp's load from shared memory, which takes the room of an entry. If TMA overtakes it, the first three say how.
+LOAD = np.dtype(
+    [*((name, np.int64) for name in ("overtaken_by", "reader", "pointer")), ("node", np.int32), ("users", np.uint32)],
+    align=True,
+)
+assert LOAD.itemsize == ENTRY.itemsize
 
 EVENT = np.dtype(
     [
@@ -189,7 +200,7 @@ LAUNCH = _record(
     *("grid_x", "grid_y", "blocks", "warps_per_block", "shared_bytes", "shared_shadow_bytes", "local_bytes"),
     *("checking", "tracing", "sampling", "reverse", "shuffle", "has_second_writers"),
     "only_barriers",  # Nothing but block barriers orders one thread after another, though each may wait for its copies.
-    *("cluster_size", "sums_bytes"),
+    *("cluster_size", "sums_bytes", "tag_bytes"),
     "absent_value",  # the bits that a shuffle reads from a lane that takes no part
     *("site_bits", "clock_shift", "block_shift"),
     *("slot_count", "most_slots", "started", "finished"),
@@ -218,5 +229,6 @@ barrier_at = record_reader(BARRIER)
 search_at = record_reader(SEARCH)
 node_at = record_reader(NODE)
 entry_at = record_reader(ENTRY)
+load_at = record_reader(LOAD)
 event_at = record_reader(EVENT)
 launch_at = record_reader(LAUNCH)

@@ -79,7 +79,7 @@ def _admit(launch: Record, block: Record, index: int) -> None:
     for w in range(launch.warps_per_block):
         warp = layout.warp_at(block.warps, w)
         warp.live = warp.present
-        warp.returned = warp.polled = warp.requests = 0
+        warp.returned = warp.polled = warp.requests = warp.loads = 0
         warp.touched, warp.register_count = -1, 0
         registers = words(warp.registers)
         for lane in range(layout.WARP_SIZE):

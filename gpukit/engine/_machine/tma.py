@@ -6,6 +6,7 @@ The bytes move at once. What makes the copy asynchronous is its node, which noth
 from gpukit.engine._machine import layout, ops
 from gpukit.engine._machine.history import check_cells
 from gpukit.engine._machine.layout import BOX_ROW_BYTES, OFFSET_BITS, OFFSET_MASK
+from gpukit.engine._machine.loads import check_loads
 from gpukit.engine._machine.memory import report_unwritten
 from gpukit.engine._machine.native import Record, native, uint8s, words
 from gpukit.engine._machine.order import commit_group, new_node, open_group, seal, set_view, thread_at
@@ -135,6 +136,8 @@ def _move(launch: Record, block: Record, owner: Record, thread: int, me: int, no
                 report_unwritten(launch, source, me - access.site + matrix_site, pointer + first, 0)
     if launch.nodes and shared.plane_bytes and (is_store or not is_skimming(launch)):
         check_cells(launch, block, owner, access, shared, tile, rows * BOX_ROW_BYTES, me, thread, node, 0)
+        if not is_store:
+            check_loads(launch, owner, shared, tile, rows, me, thread)
 
 
 @native

@@ -8,6 +8,7 @@ In the reverse order, the later arm of a branch goes first, and a warp gives way
 from gpukit.engine._machine import layout, ops
 from gpukit.engine._machine.arithmetic import compute
 from gpukit.engine._machine.history import check_history
+from gpukit.engine._machine.loads import carry_loads, follow_flows
 from gpukit.engine._machine.memory import lanes_in_region, locate, transfer
 from gpukit.engine._machine.native import Record, first_lane, native, popcount, width, words
 from gpukit.engine._machine.order import fence
@@ -46,6 +47,8 @@ def run_warp(launch: Record, block: Record, warp: Record) -> None:
             launch.steps += 1
             launch.pc = pc
             pc += 1
+            if instruction.flows and launch.nodes:
+                follow_flows(launch, block, warp, instruction, mask)
             if op <= ops.LAST_ARITHMETIC:
                 d = register(launch, warp, instruction.d)
                 blends = instruction.masked != 0 and mask != warp.live
@@ -201,6 +204,8 @@ def _access(launch: Record, block: Record, warp: Record, access: Record, mask: i
             check_history(launch, block, warp, access, region, lanes, unchanged)
         elif region.plane_bytes:
             check_for_races(launch, block, warp, access, region, lanes, unchanged)
+        if access.carries_loads and launch.nodes:
+            carry_loads(launch, block, warp, access, region, lanes)
         while lanes and launch.tracing:
             lane = first_lane(lanes)
             lanes &= lanes - 1

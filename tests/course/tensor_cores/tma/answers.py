@@ -147,10 +147,12 @@ def in_step(producer=64, after_step="pass", stages=4, columns="t, t + 1"):
 
 WAIT = "hopper.mbarrier_wait(full, 0, 0)"
 RELEASE = "hopper.mbarrier_arrive(empty, stage, 0)"
+FENCE = "hopper.fence_async()"
 FULL = "hopper.mbarrier_wait(full, stage, lap % 2)"
 LOAD_B = "hopper.tma_load(b_tiles, (stage, 0, 0), b, step * ROWS, left, full, stage)"
 NEXT = "\n            "
 ADD = f"for row in range(ROWS):{NEXT}    total += np.float32(tiles[stage, row, t])"
+KEEP = f"kept = cuda.local.array(ROWS, np.float32){NEXT}for row in range(ROWS): kept[row] = tiles[stage, row, t]"
 
 WRONG = {
     "tma_copy": [
@@ -217,7 +219,15 @@ WRONG = {
         Mistake("counts warps", ("empty, t, COLS", "empty, t, 2"), "hang", "Count the threads"),
         Mistake("counts the producer's warp", ("empty, t, COLS", "empty, t, 96"), "hang", "64 of its 96"),
         Mistake("no release", (RELEASE, "pass"), "hang", "Nothing has arrived"),
-        Mistake("releases before it reads", (ADD + NEXT + RELEASE, RELEASE + NEXT + ADD), "race", "refills the stage"),
+        Mistake(
+            "releases before it reads", (ADD + NEXT + FENCE + NEXT + RELEASE, RELEASE + NEXT + ADD), "race", "refills"
+        ),
+        Mistake(
+            "adds after a release with no fence",
+            (ADD + NEXT + FENCE + NEXT + RELEASE, NEXT.join((KEEP, RELEASE, "total += kept.sum()"))),
+            "race",
+            "`fence_async()` after its reads",
+        ),
         Mistake("no guard", ("if left + t < out.size", "if True"), "out-of-bounds", "ragged"),
         Mistake("adds in FP16", ("total += np", "total = np.float32(np.float16(total)) + np"), "wrong-result", "out["),
         Mistake("a stage for each box", in_step(stages=12), "wrong-method", "is no ring"),
