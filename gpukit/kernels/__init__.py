@@ -3,6 +3,7 @@
 from gpukit.kernels._launch import Launch, launcher
 from gpukit.kernels._rung import DTYPES, Rung
 from gpukit.kernels._steps import add_mma, clear, put_four, step
+from gpukit.kernels._tuned import matmul, prepare_matmul
 from gpukit.kernels.attention_ladder import ATTENTION_LADDER, HEAD_SIZES, AttentionRung, attention, attention_rung
 from gpukit.kernels.matmul_ladder import LADDER, MatmulRung, rung
 
@@ -20,6 +21,8 @@ __all__ = [
     "attention_rung",
     "clear",
     "launcher",
+    "matmul",
+    "prepare_matmul",
     "put_four",
     "rung",
     "step",

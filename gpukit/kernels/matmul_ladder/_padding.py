@@ -18,16 +18,16 @@ def padded(prepare: Callable[..., Launch], multiples: tuple[int, int, int] | Non
     if c.size == 0:
         return lambda: None
     if a.size == 0:
-        return _copy(cuda.to_device(np.zeros((1, 1), c.dtype)), c)
+        return copy(cuda.to_device(np.zeros((1, 1), c.dtype)), c)
     if multiples is None:
         return prepare(a, b, c)
 
     m, n, k = (blocks_over(side, step) * step for side, step in zip((*c.shape, a.shape[1]), multiples, strict=True))
     round_a, round_b, round_c = _room_for(a, (m, k)), _room_for(b, (k, n)), _room_for(c, (m, n))
-    steps = [_copy(matrix, room) for matrix, room in ((a, round_a), (b, round_b)) if room is not matrix]
+    steps = [copy(matrix, room) for matrix, room in ((a, round_a), (b, round_b)) if room is not matrix]
     steps.append(prepare(round_a, round_b, round_c))
     if round_c is not c:
-        steps.append(_copy(round_c, c))
+        steps.append(copy(round_c, c))
 
     def launch() -> None:
         for step in steps:
@@ -47,7 +47,7 @@ def _address(matrix: Any) -> int:
     return on_engine.offset if on_engine else int(matrix.__cuda_array_interface__["data"][0])
 
 
-def _copy(source: Any, destination: Any) -> Launch:
+def copy(source: Any, destination: Any) -> Launch:
     rows, columns = destination.shape
     grid = blocks_over(rows, _ROWS), blocks_over(columns, _COLUMNS)
     return launcher(copy_or_zero, grid, _COLUMNS, source, destination)
