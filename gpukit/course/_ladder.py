@@ -75,7 +75,7 @@ class Bar:
 
 def bars_of(results: Results, size: int, predicted: Mapping[str, tuple[str, Prediction]]) -> dict[str, Bar]:
     """By name. `predicted` has a precision and a prediction for each name."""
-    found = [results.get(name, size) for name in results.names]
+    found = [results.get(name, size) for name in results.names if not name.startswith("matmul ")]  # It is no rung.
     bars = [Bar(each.name, each.precision, each.median_ms / 1e3) for each in found]
     bars += [Bar(name, precision, each.seconds, each) for name, (precision, each) in predicted.items() if each.seconds]
     return {bar.name: bar for bar in bars}

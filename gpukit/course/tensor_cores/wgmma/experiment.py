@@ -20,6 +20,7 @@ from gpukit.course.tensor_cores.wgmma._ring_launch import RingLaunch
 from gpukit.course.tensor_cores.wgmma._tiles import THREADS, TILE
 from gpukit.draw import kernel_name
 from gpukit.errors import GpukitError
+from gpukit.kernels import LADDER
 from gpukit.prediction import Prediction
 
 _readings = itertools.count(1)  # A kernel finds its source by a file name, so no name may be used twice.
@@ -56,7 +57,7 @@ def right_answers(course: Path) -> tuple[dict[str, tuple[Any, Prediction]], list
 
 def measure_with_answers(answers: Mapping[str, Any], left_out: dict[str, str]) -> Results:
     """The ladder, and these kernels. `left_out` gets the reason for each that is not timed."""
-    results = measure(None, [SIZE])  # First, so that nothing of the learner's can spoil it
+    results = measure(LADDER, [SIZE])  # First, so that nothing of the learner's can spoil it
     left_out |= {name: lack.strip() for name, kernel in answers.items() if (lack := gpu_lacks(kernel))}
     kernels = {f"your {name}": (each, ANSWERS[name][1]) for name, each in answers.items() if name not in left_out}
     if not kernels:

@@ -12,6 +12,7 @@ from gpukit.bench._timing import Timing
 from gpukit.cli import main
 from gpukit.course.tensor_cores.wgmma import experiment
 from gpukit.course.tensor_cores.wgmma.experiment import saved_answer
+from gpukit.kernels import LADDER
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +31,8 @@ def t4(monkeypatch):
 def test_the_whole_ladder_has_every_rung(shown, no_gpu):
     show.whole_ladder(course=ROOT / "notebooks")
     figure, text = figure_and_text(shown)
-    speeds = {name: bench.recorded().get(name, 4096).tflops for name in bench.recorded().names}
+    names = [*(found.name for found in LADDER), "cuBLAS FP32", "cuBLAS FP16"]
+    speeds = {name: bench.recorded().get(name, 4096).tflops for name in names}
     gains = {name: speed / speeds["naive"] for name, speed in speeds.items()}
     assert {name: x for name, (x, _) in bars_of(figure).items()} == pytest.approx(gains)
     assert text.count("is not attempted yet") == len(experiment.ANSWERS)
