@@ -72,6 +72,16 @@ def float64_product_and_sum(x, m):
     x[cuda.grid(1)] = m[0, cuda.grid(1)] * 0.1 + 0.3
 
 
+def guarded_window(x, m):
+    col, row = cuda.grid(2)
+    total = F(0)
+    for i in range(3):
+        for j in range(3):
+            if 0 <= row + i - 1 < m.shape[0] and 0 <= col + j - 1 < m.shape[1]:
+                total += m[row + i - 1, col + j - 1]
+    x[col] = total
+
+
 # The loads of global, shared and local memory, and the float64 instructions, that are left of each
 LEFT = {
     add: (2, 0, 0, 0),
@@ -83,6 +93,7 @@ LEFT = {
     array_in_memory: (0, 0, 1, 0),
     one_float64_product: (1, 0, 0, 0),
     float64_product_and_sum: (1, 0, 0, 1),
+    guarded_window: (9, 0, 0, 0),
 }
 ARRAYS = np.ones(64, F), np.ones((16, 64), F)
 
@@ -108,6 +119,10 @@ def test_the_compiler_agrees(function):
     real = Counter(re.findall(r"/\*[0-9a-f]{4}\*/\s+(?:@\S+ )?(\w+)", sass))
     assert (real["LDG"], real["LDS"], real["LDL"], real["DFMA"] + real["DMUL"] + real["DADD"]) == LEFT[function]
     assert 0.5 < estimated(function).total() / (real.total() - real["NOP"]) < 2
+
+
+def test_the_parts_of_one_condition_get_no_branch_each():
+    assert estimated(guarded_window)["branch"] <= 9
 
 
 def test_any_kernel_gets_a_listing_and_a_time():

@@ -170,7 +170,7 @@ class _Walk(Expressions):
         test, (if_true, if_false) = self._values[op.a], self._targets[self.pc]
         if not test.terms or head == "skipped":
             return [(if_true if test.constant or test.terms else if_false, self._path())]
-        is_predicated = self._is_short_branch(self.pc)
+        is_predicated = self._is_short_branch(self.pc) or (not head and self._joins_next_test(self.pc))
         needs = None if head == "counted" else self.value(test)  # A range's own test is among its instructions.
         self._roots.append(self.emit("predicate" if is_predicated else "branch", not is_predicated, needs))
         if needs and needs.varies and not is_predicated and not head and not self._leaves_at_once(if_true, if_false):
@@ -190,6 +190,16 @@ class _Walk(Expressions):
 
     def _leaves_at_once(self, *targets: int) -> bool:
         return any(self._program.ops[pc].code == ops.EXIT for pc in targets)
+
+    def _joins_next_test(self, pc: int) -> bool:
+        """Whether only a little arithmetic lies between it and a branch to the same place, as in `a < b and c < d`."""
+        near, far = sorted(self._targets[pc])
+        for later, op in enumerate(self._program.ops[near : near + _MOST_PREDICATED], near):
+            if op.code == ops.BRANCH:
+                return far in self._targets[later]
+            if op.code > ops.LAST_ARITHMETIC or (op.work and op.work.is_special):
+                break
+        return False
 
     def _is_short_branch(self, pc: int) -> bool:
         end, cost = max(self._targets[pc]), 0
