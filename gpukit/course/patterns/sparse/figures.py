@@ -38,6 +38,7 @@ _MOST_SIDE, _MOST_ENTRIES = 12, 24  # that can be read in a picture
 _ROOM_FOR_TITLES = {"l": 60, "r": 20, "t": 110, "b": 50}
 _DRAWN_WARPS = 4
 _ENTRIES, _WIDTH, _BLOCK, _SHORT_ROW = 2**21, 2**16, 256, 8
+_ROW_LENGTHS, _LONGEST_ROWS = (2, 8, 32, 128, 512), (8, 64, 512, 4096, 32768)
 
 
 def csr(matrix: ArrayLike) -> None:
@@ -150,18 +151,21 @@ def idle_lanes(run: Trace) -> None:
 
 def time_by_row_length(*kernels: Any) -> None:
     """The times of your answers to the lesson on sparse matrices, for the same entries in rows of each length."""
-    control = Control("row length", (2, 8, 32, 128, 512), _SHORT_ROW)
-    _show_times("in rows of one length", kernels, control, lambda length: np.full(_ENTRIES // length, length))
+    _show_times("in rows of one length", kernels, Control("row length", _ROW_LENGTHS, _SHORT_ROW), _equal_rows)
 
 
 def time_by_longest_row(*kernels: Any) -> None:
     """The same, for rows of 8 and one longer row. That is the first, so a prediction's sample always has it."""
+    control = Control("longest row", _LONGEST_ROWS, 4096)
+    _show_times(f"in rows of {_SHORT_ROW} and one longer row", kernels, control, _one_long_row)
 
-    def lengths(longest: int) -> NDArray[np.int64]:
-        return np.append(longest, np.full((_ENTRIES - longest) // _SHORT_ROW, _SHORT_ROW))
 
-    control = Control("longest row", (8, 64, 512, 4096, 32768), 4096)
-    _show_times(f"in rows of {_SHORT_ROW} and one longer row", kernels, control, lengths)
+def _equal_rows(length: int) -> NDArray[np.int64]:
+    return np.full(_ENTRIES // length, length)
+
+
+def _one_long_row(longest: int) -> NDArray[np.int64]:
+    return np.append(longest, np.full((_ENTRIES - longest) // _SHORT_ROW, _SHORT_ROW))
 
 
 def _show_times(

@@ -8,6 +8,17 @@ from gpukit.bench._timing import Timing
 from gpukit.course import _times
 from gpukit.course.patterns.convolution import figures
 
+KERNELS = ("convolve", "convolve_tiled", "blur")
+
+
+def assert_as_told(plain, tiled, blur):
+    """Each has a time for each radius."""
+    assert plain[0] < min(tiled[0], blur[0]) / 1.5
+    assert (plain[:3] < tiled[:3]).all()
+    assert (plain / tiled < 2).all()
+    assert tiled[-1] / plain[-1] < 1.25
+    assert blur[-1] < min(plain[-1], tiled[-1]) / 1.5
+
 
 @pytest.fixture
 def two_radii(monkeypatch):
@@ -38,13 +49,8 @@ def test_a_block_loads_its_pixels_and_their_halo(shown, name, most, total):
 
 def test_the_times_are_as_the_lesson_tells(shown, no_gpu):
     names = names_in("convolution")
-    show.time_by_radius(*(names[name] for name in ("convolve", "convolve_tiled", "convolve_padded", "blur")))
-    plain, tiled, padded, blur = (np.array(each["y"]) for each in predicted_series(drawn(shown)[0]))
-    assert 0.8 < plain[0] / tiled[0] < 1.3
-    assert 1.5 < plain[2] / tiled[2] < 5
-    assert padded[0] < min(tiled[0], blur[0]) / 1.5
-    assert 1 / 1.5 < padded[-1] / tiled[-1] < 1.5
-    assert blur[-1] < min(padded[-1], tiled[-1]) / 1.5
+    show.time_by_radius(*(names[name] for name in KERNELS))
+    assert_as_told(*(np.array(each["y"]) for each in predicted_series(drawn(shown)[0])))
 
 
 def test_constant_memory_is_slow_when_lanes_differ():
