@@ -13,7 +13,7 @@ from gpukit.judge._verdict import CaseResult, Failure, Verdict, costliest_lines
 
 SEED = 0  # of the cases that a learner is checked on
 _MOST_PRINTED_LINES = 12
-_EXPLANATORY = ("early-return", "no-effect")  # Kinds of warning that are often why a case fails
+_EXPLANATORY = ("early-return", "no-effect", "absent-lane")  # Kinds of warning that are often why a case fails
 
 
 def verdict_on(answer: object, exercise: Exercise) -> Verdict:
