@@ -14,7 +14,7 @@ Matrix: TypeAlias = NDArray[Any]  # of float32 or float64
 BLOCK = (32, 8)
 _ROUNDINGS = 16
 _MOST_TRACED = 2000  # elements
-_IN_FLOAT32 = "A bare `1` or `0.5` makes a float64. Use `ONE`, which is a float32 and takes on the inputs' type."
+_IN_FLOAT32 = "A bare `1` or `0.5` makes a float64. Use `ONE`, which is a float32."
 _KEEP_FLOAT64 = (
     "The inputs are float64, and the result has only float32's digits. Do not pass a value through `np.float32`, or "
     "store it in a float32 array."
@@ -63,8 +63,12 @@ def _layers(rng: Generator) -> Iterator[tuple[Matrix, Matrix, Matrix, Matrix]]:
         bias = rng.normal(size=shape[1])
         if gate.size > 6:
             gate[0, 0], bias[0], up[-1, -1], grad_out[1, 1] = 0, 0, 0, 0
-        gate, bias, up, grad_out = (each.astype(dtype) for each in (gates * gate, gates * bias, others * up, grad_out))
-        yield gate, up, bias, grad_out
+        yield (
+            (gates * gate).astype(dtype),
+            (others * up).astype(dtype),
+            (gates * bias).astype(dtype),
+            grad_out.astype(dtype),
+        )
 
 
 def _elementwise(*arguments: Any) -> KernelCase:

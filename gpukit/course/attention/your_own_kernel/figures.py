@@ -225,16 +225,17 @@ def _time_chart(
     rows = [row for label in seconds for row in (label, f"{label}, measured") if row in seconds | solid]
     marks: dict[str, Any] = {}
     if budget:
-        line = {"type": "line", "x0": 1e6 * budget, "x1": 1e6 * budget, "yref": "paper", "y0": 0, "y1": 1}
+        within = {"type": "rect", "x0": 1, "x1": 1e6 * budget, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
         label = {"x": log10(1e6 * budget), "yref": "paper", "y": 1, "yanchor": "bottom", "showarrow": False}
-        marks["shapes"] = [line | {"line": {"color": VERMILION, "dash": "dot"}, "layer": "below"}]
-        marks["annotations"] = [label | {"text": f"budget: {duration(budget)}"}]
+        marks["shapes"] = [within | {"fillcolor": GREEN, "opacity": 0.15, "line": {"width": 0}}]
+        marks["annotations"] = [label | {"text": f"budget: {duration(budget)}", "xanchor": "right"}]
     longest = log10(1e6 * max(*seconds.values(), *solid.values(), budget or 0))
     return figure(
         f"Versions side by side: {title}",
         source,
         traces,
-        height=170 + 45 * len(rows),
+        height=185 + 45 * len(rows),
+        margin={"l": 60, "r": 20, "t": 105, "b": 50},
         barmode="overlay",
         xaxis=axis("time (µs, logarithmic)", type="log", dtick=1, range=[0, 1.35 * longest], exponentformat="none"),
         yaxis=rows_axis(categoryorder="array", categoryarray=rows),

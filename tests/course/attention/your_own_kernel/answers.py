@@ -69,6 +69,7 @@ WRONG = {
         Mistake("passed in", AS_AN_ARGUMENT, "wrong-method", "do not load every star"),
         Mistake("sixteen probes", ("len(probes))", "min(len(probes), 16))"), "wrong-result", "result[16]"),
         Mistake("65,536 stars", ("256, stars,", "256, stars[:65_536],"), "wrong-result", "66001×4"),
+        Mistake("part of a warp", ("256", "100"), "wrong-result", "takes no part"),
         Mistake("float64", (LAUNCH, f"{LAUNCH}.astype(np.float64)"), "wrong-result", "not float32"),
     ],
 }
