@@ -33,7 +33,7 @@ def schedule(heads, length, head_size, causal, blocks):
     tops, band = range(0, length, SIDE), max(1, BAND_BYTES // (4 * length * head_size))
     tiles = [(head, top, top // SIDE + 1 if causal else len(tops)) for head in range(heads) for top in tops]
     tiles.sort(key=lambda tile: (tile[0] // band, tile[2]), reverse=True)  # It ends on a full band's cheap tiles.
-    hands = [[] for _ in range(min(blocks, len(tiles)))]
+    hands: list[list[tuple[int, int, int]]] = [[] for _ in range(min(blocks, len(tiles)))]
     loads = [(0.0, block) for block in range(len(hands))]
     for tile in tiles:
         cost, block = loads[0]
@@ -77,7 +77,7 @@ def build(dtype, head_size, causal):
         for i in range(first, end):
             head, top, count = tile_at(tiles, i)
             run(ring, count, queries, scores, weights, total, rows)
-            if i + 1 < end:
+            if i < end - 1:
                 _, next_top, next_count = tile_at(tiles, i + 1)
                 take_queries(ring, queries)
                 keys = start_scores(ring, scores, queries)
