@@ -53,6 +53,10 @@ def check_tile(tile, splits, m, n, k):
     check(lambda *arrays: family.prepare(tile, splits, *arrays)(), dtype, m, n, k)
 
 
+def shorter(tile):
+    return tile._replace(rows=tile.rows - 48) if tile in FP16_TILES else tile
+
+
 @pytest.mark.parametrize("tile", TILES, ids=label)
 def test_each_tile_on_the_engine(tile, monkeypatch):
     """Ragged every way. With two SMs, an FP16 block stays for several tiles, and so goes round its ring."""
@@ -60,7 +64,9 @@ def test_each_tile_on_the_engine(tile, monkeypatch):
     with gpukit.on_engine():
         monkeypatch.setattr(type(cuda.get_current_device()), "MULTIPROCESSOR_COUNT", 2)
         check_tile(tile, 1, tile.rows + 3, tile.cols + 8, steps * tile.depth - 8)
-        check_tile(tile, 2, 21, 24, 2 * tile.depth + 8)
+        check_tile(shorter(tile), 2, 21, 24, 2 * tile.depth + 8)
+        if tile in FP16_TILES:
+            check_tile(shorter(tile), 1, tile.rows, 8, 8)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -181,7 +187,8 @@ def test_each_tile_on_a_gpu(tile):
     if need := rung("wgmma" if tile in FP16_TILES else "warp tiles").unmet_need(backend.gpu().compute_capability):
         pytest.skip(need)
     for splits, *shape in [(1, 1, 8, 8), (1, 2305, 2056, 200), (3, 131, 264, 18 * 64 - 8), (10, 300, 8, 20 * 64)]:
-        check_tile(tile, splits, *shape)
+        for each in {tile, shorter(tile)}:
+            check_tile(each, splits, *shape)
 
 
 @pytest.mark.gpu

@@ -6,11 +6,10 @@ The rates are fitted to an H100's times for every tile at some fifty shapes. The
 from gpukit.kernels._launch import blocks_over
 from gpukit.kernels._tuned import _fp16, _fp32
 
-FP16_TILES = (
-    _fp16.Tile(16, 64, stages=16, c_boxes=1),
-    _fp16.Tile(32, 64, stages=12, c_boxes=1),
+FP16_TILES = (  # Each also runs with up to 48 rows fewer.
     _fp16.Tile(64, 64, stages=8, c_boxes=1),
     _fp16.Tile(128, 64, stages=8, c_boxes=1),
+    _fp16.Tile(192, 64, stages=6, c_boxes=1),
     _fp16.Tile(64, 128, stages=8, c_boxes=2),
     _fp16.Tile(128, 128, stages=6, c_boxes=2),
     _fp16.Tile(128, 192, stages=4, c_boxes=3),
@@ -19,39 +18,42 @@ FP16_TILES = (
     _fp16.Tile(128, 256, stages=4, c_boxes=2, cluster=2),
 )
 FP32_TILES = {  # Each with an SM's multiply-adds in a microsecond.
-    _fp32.Tile(16, 128, thread_n=8, teams=4, per_sm=3): 179e3,
+    _fp32.Tile(16, 128, thread_n=8, teams=4, per_sm=3): 177e3,
     _fp32.Tile(32, 64, thread_n=8, teams=4, per_sm=3): 178e3,
-    _fp32.Tile(64, 64, thread_n=8, teams=2, per_sm=3): 181e3,
-    _fp32.Tile(64, 128, thread_n=16, teams=4, per_sm=1): 189e3,
+    _fp32.Tile(64, 32, thread_n=8, teams=4, per_sm=3): 165e3,
+    _fp32.Tile(64, 64, thread_n=8, teams=2, per_sm=3): 182e3,
+    _fp32.Tile(64, 128, thread_n=16, teams=4, per_sm=1): 185e3,
     _fp32.Tile(128, 128, thread_n=8, teams=1, per_sm=2): 191e3,
-    _fp32.Tile(128, 256, thread_n=16, teams=1, per_sm=1): 195e3,
+    _fp32.Tile(128, 256, thread_n=16, teams=1, per_sm=1): 198e3,
 }
 
 TENSOR_RATE = 3.4e6  # An SM's multiply-adds in a microsecond.
 # Bytes in a microsecond: through an SM's shared memory, out of an SM, out of L2, out of DRAM, and in `add_parts`.
-SHARED_RATE = 190e3
-STORE_RATE = 40e3
+SHARED_RATE = 140e3
+STORE_RATE = 77e3
 L2_RATE = 14e6
 DRAM_RATE = 2.9e6
-PARTS_RATE = 3e6
+PARTS_RATE = 2.7e6
 L2_BYTES = 40e6  # More than this does not stay there.
 # Microseconds: for the second launch of a split K, to start a cluster, and for a warp to store a box.
-SPLIT_TIME = 2.3
-CLUSTER_TIME = 0.6
-BOX_TIME = 0.1
+SPLIT_TIME = 2.6
+CLUSTER_TIME = 0.96
+BOX_TIME = 0.049
+ZEROS_TIME = 0.0016  # For TMA to fill a row that lies past the matrix's edge.
+PART_TIME = 0.082
 # An FP32 step cannot end before the next step's loads have come, from L2 or from DRAM.
-L2_LATENCY = 0.37
-DRAM_LATENCY = 0.53
+L2_LATENCY = 0.41
+DRAM_LATENCY = 0.59
 
 
 def fp16_time(tile: _fp16.Tile, splits: int, m: int, n: int, k: int, sms: int) -> float:
     jobs = blocks_over(m, tile.rows * tile.cluster) * tile.cluster * blocks_over(n, tile.cols) * splits
-    waves, rows, row_bytes = blocks_over(jobs, sms), max(tile.rows, 64), 2 * tile.depth
+    waves, rows, row_bytes = blocks_over(jobs, sms), 64 * blocks_over(tile.rows, 64), 2 * tile.depth
     # Where a matrix's rows do not start on lines of L2, each row of a box takes two.
     lines = tile.rows * (2 if k % 64 else 1) + tile.cols / tile.cluster * (2 if n % 64 else 1)
     step = _slowest(
         rows * tile.cols * tile.depth / TENSOR_RATE,
-        (rows + tile.cols) * row_bytes / SHARED_RATE,
+        (rows + tile.cols) * row_bytes / SHARED_RATE + -m % tile.rows * ZEROS_TIME,
         jobs / waves * lines * row_bytes / L2_RATE,
     )
     store = tile.rows * tile.cols * (4 if splits > 1 else 2) / STORE_RATE + tile.cols / _fp16.BOX * BOX_TIME
@@ -79,4 +81,4 @@ def _dram_time(itemsize: int, m: int, n: int, k: int) -> float:
 
 
 def _split_time(splits: int, m: int, n: int) -> float:
-    return SPLIT_TIME + 4 * splits * m * n / PARTS_RATE if splits > 1 else 0
+    return SPLIT_TIME + splits * (PART_TIME + 4 * m * n / PARTS_RATE) if splits > 1 else 0

@@ -24,8 +24,8 @@ BAND_ROWS = 2048  # Blocks go down this many rows of C before they go across, so
 class Tile(NamedTuple):
     """A block has a warpgroup for each 64 rows, and one warp more, which loads.
 
-    `wgmma` always takes 64 rows. With fewer, it reads on into B's tile, and those sums are dropped. That is several
-    times as fast as to have TMA fill the rows with zeros.
+    `rows` is any multiple of 16, but `wgmma` always takes 64. Past A's last row it reads on into B's tile, and those
+    sums are dropped. That is several times as fast as to have TMA fill the rows with zeros.
     """
 
     rows: int
@@ -41,7 +41,9 @@ class Tile(NamedTuple):
 
     @property
     def shared_bytes(self) -> int:
-        return 2 * (self.stages * (self.rows + self.cols) * DEPTH + self.rows * self.c_boxes * BOX)
+        """Enough for whole warpgroups' rows, since a kernel has one limit for all its launches."""
+        rows = 64 * blocks_over(self.rows, 64)
+        return 2 * (self.stages * (rows + self.cols) * DEPTH + rows * self.c_boxes * BOX)
 
 
 @step
@@ -162,7 +164,7 @@ def consume(tile, multiply, jobs, job, c, parts, shared, full, empty, total, war
             slot, lap = next_slot(tile, slot, lap)
         hopper.wgmma_wait(total, 0)
         release(tile, empty, previous)
-        if tile.rows >= 64 or 16 * warp < tile.rows:
+        if 16 * warp < tile.rows:
             if parts.shape[0] == 1:
                 store_rows(tile, c, top + 16 * warp, left, shared, total, warp)
             else:
@@ -171,12 +173,12 @@ def consume(tile, multiply, jobs, job, c, parts, shared, full, empty, total, war
 
 
 @functools.cache
-def kernel_for(tile: Tile) -> Any:
-    warps, sums, stages, cluster = _consumer_warps(tile), tile.cols // 2, tile.stages, tile.cluster
-    multiply = hopper.wgmma(tile.cols)
+def kernel_for(warps: int, cols: int, stages: int, c_boxes: int, cluster: int) -> Any:
+    multiply, sums = hopper.wgmma(cols), cols // 2
 
     @cuda.jit(launch_bounds=(32 * warps + 32, 1))
-    def matmul_fp16(a, b, c, parts, jobs, steps_each):
+    def matmul_fp16(a, b, c, parts, jobs, steps_each, rows):
+        tile = Tile(np.int64(rows), cols, stages, c_boxes, cluster)
         if cluster > 1:
             hopper.cluster_size(cluster)
         shared = cuda.shared.array(0, np.float16, alignment=1024)
@@ -209,10 +211,6 @@ def kernel_for(tile: Tile) -> Any:
     return matmul_fp16
 
 
-def _consumer_warps(tile: Tile) -> int:
-    return 4 * blocks_over(tile.rows, 64)
-
-
 def _jobs(tile: Tile, splits: int, m: int, n: int, steps: int) -> NDArray[np.int32]:
     """What `job_of` reads. Worked out here, it spares each block several divisions."""
     cluster_rows, steps_each = tile.cluster * tile.rows, blocks_over(steps, splits)
@@ -225,7 +223,7 @@ def _jobs(tile: Tile, splits: int, m: int, n: int, steps: int) -> NDArray[np.int
     waves = blocks_over(clusters, cuda.get_current_device().MULTIPROCESSOR_COUNT // tile.cluster)
     blocks = blocks_over(clusters, waves) * tile.cluster  # More would finish no sooner, and draw more power.
     table = np.zeros((waves + 1, blocks, 4), np.int32)
-    table.reshape(-1, 4)[: len(jobs)] = jobs[np.lexsort((across, top // BAND_ROWS, split))]
+    table.reshape(-1, 4)[: len(jobs)] = jobs[np.lexsort((across, down * cluster_rows // BAND_ROWS, split))]
     return table
 
 
@@ -234,9 +232,10 @@ def prepare(tile: Tile, splits: int, a: Any, b: Any, c: Any) -> Launch:
     steps = blocks_over(a.shape[1], DEPTH)
     jobs = cuda.to_device(_jobs(tile, splits, c.shape[0], c.shape[1], steps))
     maps = hopper.tensor_map(a, tile.rows), hopper.tensor_map(b, DEPTH // tile.cluster), hopper.tensor_map(c, 16)
+    warps, counts = 4 * blocks_over(tile.rows, 64), (np.int32(blocks_over(steps, splits)), np.uint32(tile.rows))
 
     def launch_into(parts: Any) -> Launch:
-        args, threads = (*maps, parts, jobs, np.int32(blocks_over(steps, splits))), 32 * _consumer_warps(tile) + 32
-        return launcher(kernel_for(tile), jobs.shape[1], threads, *args, shared_bytes=tile.shared_bytes)
+        kernel, args = kernel_for(warps, *tile[1:]), (*maps, parts, jobs, *counts)
+        return launcher(kernel, jobs.shape[1], 32 * warps + 32, *args, shared_bytes=tile.shared_bytes)
 
     return in_parts(launch_into, splits, c) if splits > 1 else launch_into(cuda.device_array((1, 1, 1), np.float32))

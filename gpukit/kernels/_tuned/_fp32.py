@@ -126,7 +126,7 @@ def add_teams(tile, shared, total, first, thread, team):
 def kernel_for(tile: Tile) -> Any:
     thread_n, threads, teams = tile.thread_n, tile.team_threads, tile.teams
     a_vectors = tile.rows * DEPTH // 4 // threads
-    lanes_m = min(4, tile.rows // THREAD_M)
+    lanes_m = min(tile.rows // THREAD_M, max(4, 32 * thread_n // tile.cols))  # 4 × 8 lanes, where the tile has room.
     lanes_n = 32 // lanes_m
     warps_across = tile.cols // (lanes_n * thread_n)
 

@@ -54,7 +54,7 @@ def _best(precision: str, m: int, n: int, k: int, sms: int) -> Choice:
 
 def choices(precision: str, m: int, n: int, k: int, sms: int) -> Iterator[Choice]:
     """Each tile with a few splits, which even out the last wave, and with those that fill the SMs once or more."""
-    tiles: Any = FP16_TILES if precision == "FP16" else FP32_TILES
+    tiles: Any = _fp16_tiles() if precision == "FP16" else FP32_TILES
     time = fp16_time if precision == "FP16" else fp32_time
     for tile in tiles:
         steps, count = blocks_over(k, tile.depth), blocks_over(m, tile.rows) * blocks_over(n, tile.cols)
@@ -62,6 +62,10 @@ def choices(precision: str, m: int, n: int, k: int, sms: int) -> Iterator[Choice
         for splits in {blocks_over(steps, blocks_over(steps, each)) for each in wanted}:  # No part is empty.
             if splits == 1 or 4 * splits * m * n <= _MOST_PARTS_BYTES:
                 yield Choice(time(tile, splits, m, n, k, sms), tile, splits)
+
+
+def _fp16_tiles() -> list[_fp16.Tile]:
+    return [tile._replace(rows=tile.rows - fewer) for tile in FP16_TILES for fewer in (0, 16, 32, 48)]
 
 
 def _plan_of_rung(name: str) -> Plan:
