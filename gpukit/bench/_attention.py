@@ -125,7 +125,7 @@ def _compiling(rungs: list[AttentionRung], precision: str, head_size: int) -> It
 
 
 def _compile(name: str, precision: str, head_size: str, mask: str) -> None:
-    zeros = np.zeros((2, 256, int(head_size)), np.uint16)
+    zeros = np.zeros((16, 256, int(head_size)), np.uint16)
     q, out = (cuda.to_device(zeros).view(numpy_dtype(DTYPE_NAMES[precision])) for _ in range(2))
     attention_rung(name)(q, q, q, out, mask == "causal")
 

@@ -8,6 +8,8 @@ from gpukit.kernels._launch import blocks_over
 QUERIES, KEYS = 128, 128
 BAND = 4  # Heads that are in progress together.
 
+Flag = ct.Constant[bool]
+
 
 def load(array, head, index, rows, head_size, dtype):
     """Rows past the end of a head are zeros."""
@@ -16,7 +18,7 @@ def load(array, head, index, rows, head_size, dtype):
 
 
 @ct.kernel(num_worker_warps=8)  # Two warpgroups. With one, these tiles do not fit in registers.
-def kernel(q, k, v, out, head_size: ct.Constant[int], causal: ct.Constant[bool], is_bf16: ct.Constant[bool]):
+def kernel(q, k, v, out, head_size: ct.Constant[int], causal: Flag, is_ragged: Flag, is_bf16: Flag):
     dtype = ct.bfloat16 if is_bf16 else ct.float16
     scale = ct.static_eval(math.log2(math.e) / math.sqrt(head_size))  # With log₂ e in it, 2^x does the work of e^x.
     heads, length = q.shape[0], q.shape[1]
@@ -34,7 +36,7 @@ def kernel(q, k, v, out, head_size: ct.Constant[int], causal: ct.Constant[bool],
     for index in range(ct.cdiv(min((tile + 1) * QUERIES, length) if causal else length, KEYS)):
         keys = load(k, head, index, KEYS, head_size, dtype)
         scores = ct.mma(queries, ct.transpose(keys), ct.zeros((QUERIES, KEYS), ct.float32))
-        if index >= unmasked:
+        if (causal or is_ragged) and index >= unmasked:  # Even a branch that is never taken slows the loop.
             scores = ct.where(index * KEYS + ct.arange(KEYS, dtype=ct.int32)[None, :] <= last, scores, -math.inf)
         new = ct.maximum(largest, ct.max(scores, axis=1, keepdims=True))
         weights = ct.exp2((scores - new) * scale, flush_to_zero=True)
@@ -50,4 +52,5 @@ def kernel(q, k, v, out, head_size: ct.Constant[int], causal: ct.Constant[bool],
 def prepare(q, k, v, out, causal, dtype):
     heads, length, head_size = q.shape
     grid = (heads * blocks_over(length, QUERIES),)
-    return lambda: ct.launch(0, grid, kernel, (q, k, v, out, head_size, causal, dtype == "bf16"))
+    constants = head_size, causal, not causal and length % KEYS != 0, dtype == "bf16"
+    return lambda: ct.launch(0, grid, kernel, (q, k, v, out, *constants))
