@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from accuracy import recorded
 from lesson_code import run_lesson
 from pictures import changed, drawn, figure_and_text, names_in, predicted_series
 
@@ -51,6 +52,13 @@ def test_the_times_are_as_the_lesson_tells(shown, no_gpu):
     names = names_in("convolution")
     show.time_by_radius(*(names[name] for name in KERNELS))
     assert_as_told(*(np.array(each["y"]) for each in predicted_series(drawn(shown)[0])))
+
+
+def test_an_h100_bears_the_lesson_out():
+    seconds = recorded("patterns", "H100")
+    plain, tiled, blur = (np.array([seconds[f"radius {r}: {name}"] for r in figures._RADII]) for name in KERNELS)
+    assert_as_told(plain, tiled, blur)
+    assert (tiled[3:] < plain[3:]).all()
 
 
 def test_constant_memory_is_slow_when_lanes_differ():

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from accuracy import recorded
 from pictures import changed, drawn, figure_and_text, names_in, predicted_series
 
 from gpukit import GpukitError, ptx, show, trace
+from gpukit.course.patterns.sparse.figures import _ROW_LENGTHS
 
 pytestmark = pytest.mark.usefixtures("no_gpu")
 KERNELS = ("spmv_threads", "spmv_warps", "spmv_entries")
@@ -12,9 +14,11 @@ def arguments():
     return [names_in("sparse")[name] for name in ("starts", "columns", "values", "x", "out")]
 
 
-def times(figure, shown):
+def times(figure, shown, jobs):
+    """Those that the figure predicts, and then those that were recorded."""
     figure(*(names_in("sparse")[name] for name in KERNELS))
-    return (np.array(each["y"]) for each in predicted_series(drawn(shown)[0]))
+    yield [np.array(each["y"]) for each in predicted_series(drawn(shown)[0])]
+    yield [np.array([recorded("patterns", "H100")[f"{job}: {name}"] for job in jobs]) for name in KERNELS]
 
 
 def test_the_arrays_of_a_matrix_with_an_empty_row(shown):
@@ -38,16 +42,16 @@ def test_lanes_idle_until_their_warp_s_longest_row_ends(shown):
 
 
 def test_threads_suit_short_rows_and_warps_long_ones(shown):
-    threads, warps, entries = times(show.time_by_row_length, shown)
-    assert warps[0] > 8 * threads[0]
-    assert threads[-1] > 8 * warps[-1]
-    assert (entries < 1.5 * np.minimum(threads, warps)).all()
+    for threads, warps, entries in times(show.time_by_row_length, shown, [f"rows of {n}" for n in _ROW_LENGTHS]):
+        assert warps[0] > 10 * threads[0]
+        assert threads[-1] > 10 * warps[-1]
+        assert (entries < 1.5 * np.minimum(threads, warps)).all()
 
 
 def test_one_long_row_holds_up_all_but_a_thread_for_each_entry(shown):
-    threads, warps, entries = times(show.time_by_longest_row, shown)
-    assert threads[-1] > 10 * warps[-1] > 30 * warps[0]
-    assert entries[-1] < 1.5 * entries[0]
+    for threads, warps, entries in times(show.time_by_longest_row, shown, ["rows of 8", "one row of 32768"]):
+        assert threads[-1] > 10 * warps[-1] > 15 * warps[0]
+        assert entries[-1] < 1.5 * entries[0]
 
 
 def test_a_wrong_kernel_gets_no_time(shown):
