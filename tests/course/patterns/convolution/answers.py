@@ -1,6 +1,6 @@
 from other_answers import Mistake
 
-# A loop with no test for the pixels far from the edges, as the lesson suggests
+# A loop with no test for the pixels far from the edges
 WITH_A_FAST_PATH = """
 @cuda.jit
 def convolve(image, weights, out):
