@@ -132,7 +132,8 @@ def roofline_panel(prediction: Prediction, across: Span, number: int) -> Panel:
     common = axes | {"type": "scatter", "hovertemplate": "%{x:.3g} FLOP per byte, %{y:.3g} TFLOP/s<extra></extra>"}
     roof = {"mode": "lines", "x": corners, "y": heights, "line": {"color": BLUE, "width": 3}}
     point = common | {"mode": "markers+text", "x": [roofline.intensity], "y": [speed], "textfont": {"color": INK}}
-    point |= {"marker": {"color": ORANGE, "size": 12}, "textposition": "bottom right"}
+    side = "left" if roofline.intensity > 10 * ridge else "right"  # where its label has room
+    point |= {"marker": {"color": ORANGE, "size": 12}, "textposition": f"bottom {side}"}
     traces = [common | roof | {"fill": "tozeroy", "fillcolor": FAINT}]
     if prediction.seconds:
         traces += as_predicted(point | {"text": ["predicted"]}, prediction, whiskers=False)
