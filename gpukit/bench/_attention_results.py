@@ -8,7 +8,7 @@ from typing import Self
 from tabulate import tabulate
 
 from gpukit.bench._recording import Measured, Provenance, as_json, load_json
-from gpukit.bench._results import Results
+from gpukit.bench._results import in_sentences
 from gpukit.bench._timing import Timing
 from gpukit.errors import GpukitError
 
@@ -52,7 +52,9 @@ class AttentionResults(Measured):
     provenance: Provenance
     measured_here: bool
 
-    left_out = Results.left_out
+    @property
+    def left_out(self) -> str:
+        return in_sentences(self.skipped)
 
     @property
     def names(self) -> list[str]:

@@ -32,6 +32,14 @@ def size_label(shape: Shape) -> str:
     return f"N = {shape[0]}" if len(set(shape)) == 1 else "×".join(map(str, shape))
 
 
+def in_sentences(skipped: dict[str, str]) -> str:
+    """For a caption: the kernels that were left out, and why."""
+    by_need: dict[str, list[str]] = {}
+    for name, need in skipped.items():
+        by_need.setdefault(need, []).append(name)
+    return "".join(f" Left out, as each {need}: {', '.join(names)}." for need, names in by_need.items())
+
+
 @dataclass(frozen=True)
 class Measurement:
     name: str
@@ -72,11 +80,7 @@ class Results(Measured):
 
     @property
     def left_out(self) -> str:
-        """Sentences for a caption, about what was skipped."""
-        by_need: dict[str, list[str]] = {}
-        for name, need in self.skipped.items():
-            by_need.setdefault(need, []).append(name)
-        return "".join(f" Left out, as each {need}: {', '.join(names)}." for need, names in by_need.items())
+        return in_sentences(self.skipped)
 
     def get(self, name: str, size: Size) -> Measurement:
         shape = shape_of(size, len(self.shapes[0]) if self.measurements else 3)
