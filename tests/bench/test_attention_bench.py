@@ -1,7 +1,9 @@
 """The attention benchmark's checks, its results and its command. No test here depends on how fast anything is."""
 
+import itertools
 import sys
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,17 +12,19 @@ import pytest
 import gpukit
 from gpukit import backend, bench
 from gpukit.bench import (
+    LENGTHS,
     AttentionMeasurement,
     AttentionResults,
     Provenance,
     _attention,
     measure_attention,
+    recorded_attention,
 )
 from gpukit.bench._attention_problem import AttentionProblem, standard_normal
 from gpukit.bench._timing import Timing
 from gpukit.cli import main
 from gpukit.errors import GpukitError
-from gpukit.kernels import attention_rung
+from gpukit.kernels import ATTENTION_LADDER, attention_rung
 
 TIMES = {("mine", False): 4.0, ("mine", True): 0.5, ("cuDNN", False): 1.0, ("cuDNN", True): 0.5}
 EXAMPLE = AttentionResults(
@@ -178,3 +182,14 @@ def test_a_run_on_a_gpu(precision):
     assert {*results.names, *results.skipped} == {"mine", "cuDNN", "FlashAttention-2"}
     assert results.measured_here and results.provenance.gpu == backend.gpu().name
     assert all(0 < found.error < 5e-3 for found in results.measurements)
+
+
+def test_the_shipped_recording_has_every_rung_in_every_case_and_the_docs_show_it(capsys):
+    results = recorded_attention()
+    assert "H100" in results.provenance.gpu
+    assert not results.measured_here
+    names = [*(found.name for found in ATTENTION_LADDER), "cuDNN", "FlashAttention-2"]
+    measured = {(found.name, found.length, found.causal) for found in results.measurements}
+    assert measured == set(itertools.product(names, LENGTHS, (False, True)))
+    assert main(["bench", "attention", "--recorded"]) == 0
+    assert capsys.readouterr().out in (Path(__file__).parents[2] / "docs" / "attention.md").read_text(encoding="utf-8")

@@ -93,7 +93,7 @@ def needing(name):
 @pytest.mark.parametrize(("dtype", "head_size", "causal"), [("float16", 128, False), ("bfloat16", 64, True)])
 @pytest.mark.parametrize("name", NAMES)
 def test_on_the_engine(name, dtype, head_size, causal):
-    is_slow = attention_rung(name).least_capability == (0, 0) and not attention_rung(name).only_capability
+    is_slow = name in ("unfused", "online softmax")
     with gpukit.on_engine():
         check_hard_heads(attention_rung(name), 67 if is_slow else 261, dtype, head_size, causal)
         check(attention_rung(name), (1, 5, 1, head_size), dtype, causal)
