@@ -67,7 +67,7 @@ class Assignment:
 
     @property
     def lessons(self) -> list[str]:
-        return [lesson for lesson in LESSONS if lesson in map(LESSON_OF.get, self.points)]
+        return [lesson for lesson in LESSONS if lesson in map(self.lesson_of.get, self.points)]
 
     @property
     def question_texts(self) -> dict[str, str]:
@@ -76,10 +76,15 @@ class Assignment:
     @property
     def lesson_of(self) -> dict[str, str]:
         """An instructor's own exercise is a lesson by itself."""
-        return LESSON_OF | {name: f"own {name}" for name in self.points if name not in LESSON_OF}
+        return LESSON_OF | {name: f"own {name}" for name in self.points if is_own(self.exercises[name])}
 
     def score(self, name: str, status: str) -> float:
         return self.points[name] * {"passed": 1, "over-budget": self.over_budget}.get(status, 0)
+
+
+def is_own(exercise: Exercise) -> bool:
+    """An instructor's may have the name of one of the course's, which can have come with a later release."""
+    return EXERCISES.get(exercise.name) is not exercise
 
 
 def of_lessons(chosen: Collection[str]) -> Assignment:
@@ -116,8 +121,9 @@ def _from_table(table: dict[str, Any], file: Path) -> Assignment:
         raise GpukitError('`exercise_files` must list files by their paths from this one, such as ["saxpy.py"].')
     files = tuple(file.parent / name for name in names)
     exercises = known_exercises(files)
+    points = _points(table.get("points"), exercises)
     return Assignment(
-        _points(table.get("points"), exercises),
+        points,
         str(table.get("title") or file.stem),
         checked_seed(table["seed"]) if "seed" in table else None,
         _number("over_budget", table.get("over_budget", Assignment.over_budget), 0, 1),
@@ -128,7 +134,7 @@ def _from_table(table: dict[str, Any], file: Path) -> Assignment:
         _number("late_penalty", table.get("late_penalty", 0), 0, 1),
         _number("late_penalty_per_day", table.get("late_penalty_per_day", 0), 0, 1),
         {name: _extension(name, value, "due" in table) for name, value in _table("extensions", table).items()},
-        {name: _question(name, value, exercises) for name, value in _table("questions", table).items()},
+        {name: _question(name, value, points) for name, value in _table("questions", table).items()},
     )
 
 
@@ -179,6 +185,8 @@ def _points(table: Any, exercises: dict[str, Exercise]) -> dict[str, float]:
             points[key] = _number(key, value, 0, 10**6)
         elif key in LESSONS:
             for exercise in LESSONS[key]:
+                if is_own(exercises[exercise.name]):
+                    raise GpukitError(f"you have an exercise named {exercise.name}, but that name is taken in `{key}`.")
                 points.setdefault(exercise.name, _number(key, value, 0, 10**6))
         elif key in _KEYS:
             raise GpukitError(f"`{key}` must come before the line `[points]`.")
@@ -201,13 +209,13 @@ def guess(word: str, choices: Iterable[str]) -> str:
 
 
 def known_exercises(files: Sequence[Path]) -> dict[str, Exercise]:
-    known = dict(EXERCISES)
+    known: dict[str, Exercise] = {}
     for file in files:
         for exercise in _exercises_in(file):
-            if exercise.name in (*known, *LESSONS, *_COLUMNS):
+            if exercise.name in (*known, *_COLUMNS):
                 raise GpukitError(f"{file} has an exercise named {exercise.name}, but that name is taken.")
             known[exercise.name] = exercise
-    return known
+    return EXERCISES | known
 
 
 def _exercises_in(file: Path) -> list[Exercise]:

@@ -131,6 +131,21 @@ def saxpy_notebook(body):
 RIGHT_SAXPY = "i = cuda.grid(1)\n    if i < out.size:\n        out[i] = a * x[i] + y[i]"
 
 
+@pytest.mark.parametrize("name", ["blur", "scan"], ids=["an exercise's", "a lesson's"])
+def test_an_assignment_keeps_names_that_the_course_has_since_taken(tmp_path, name):
+    question = "[questions.radix_pass]\ntext = 'Why?'\npoints = 1"
+    files = {
+        "own_exercises.py": documented("# own_exercises.py").replace('"saxpy"', repr(name)),
+        "week.toml": f"exercise_files = ['own_exercises.py']\n[points]\n{name} = 3\n{question}",
+        "class/ada.py": f"from gpukit import cuda\n@cuda.jit\ndef {name}(a, x, y, out):\n    {RIGHT_SAXPY}",
+    }
+    write(tmp_path, files)
+    graded = grade(tmp_path / "class", "--assignment", tmp_path / "week.toml", out=tmp_path / "out")
+    assert graded.rows["ada"][name] == "3"
+    assert "other exercises" in graded.feedback("ada")
+    assert _assignment.read_assignment(tmp_path / "week.toml").lessons == []
+
+
 def test_the_docs_own_exercise_from_start_to_finish(tmp_path):
     assignment = own_exercise(tmp_path)
     right, wrong = saxpy_notebook(RIGHT_SAXPY), saxpy_notebook(RIGHT_SAXPY.replace(" + y[i]", ""))
@@ -254,7 +269,8 @@ def test_an_exercises_points_outrank_its_lessons(tmp_path):
         ("[points", "is not valid TOML"),
         ("exercise_files = ['gone.py']", "no file of exercises"),
         ("exercise_files = ['broken.py']", "raises ZeroDivisionError"),
-        ("exercise_files = ['taken.py']", "add_ten, but that name is taken"),
+        ("exercise_files = ['taken.py', 'taken.py']", "add_ten, but that name is taken"),
+        ("exercise_files = ['taken.py']\n[points]\nthreads = 1", "add_ten, but that name is taken"),
     ],
 )
 def test_a_faulty_assignment_is_refused(tmp_path, text, message):

@@ -12,9 +12,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gpukit.course import EXERCISES, stand_ins_for
+from gpukit.course import stand_ins_for
 from gpukit.engine import Line, capture_kernel, is_jitted
-from gpukit.grading._assignment import known_exercises
+from gpukit.grading._assignment import is_own, known_exercises
 from gpukit.grading._results import Judged, stamp_of
 from gpukit.grading.sandbox.isolation import PACKAGE
 from gpukit.grading.sandbox.job import Job
@@ -61,7 +61,7 @@ def work(job: Job, exercises: dict[str, Exercise]) -> None:
             else:
                 with job.step(step):
                     judged = _judged(exercises[name], captured, job.request)
-            job.report(name, number, vars(judged) | {"files_read": {} if name in EXERCISES else _files_read})
+            job.report(name, number, vars(judged) | {"files_read": _files_read if is_own(exercises[name]) else {}})
             if judged.status == "passed" and not judged.flag:
                 break
 
@@ -72,7 +72,7 @@ def _judged(exercise: Exercise, captured: Any, request: dict[str, Any]) -> Judge
         function["text"] for each in stand_ins if is_jitted(each) for function in capture_kernel(each)["functions"]
     ]
     try:
-        flag, borrowed = _origin(exercise.name, captured, request["names_kernels"], given)
+        flag, borrowed = _origin(exercise, captured, request["names_kernels"], given)
     except (LookupError, TypeError, ValueError, AttributeError, OSError):
         flag, borrowed = "", None  # It is no answer, and the judge will say so.
     if borrowed:
@@ -94,7 +94,9 @@ def _cut(text: str) -> str:
     return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
 
 
-def _origin(name: str, captured: Any, names_kernels: bool, given: Sequence[str] = ()) -> tuple[str, str | None]:
+def _origin(
+    exercise: Exercise, captured: Any, names_kernels: bool, given: Sequence[str] = ()
+) -> tuple[str, str | None]:
     """A flag if the answer uses gpukit's own kernels, and their file if it gives the device no other work.
 
     `given` has the texts of the functions that stood in for the student's.
@@ -106,9 +108,9 @@ def _origin(name: str, captured: Any, names_kernels: bool, given: Sequence[str] 
     if file := next(filter(None, borrowed), None):
         is_all = all(borrowed) and not any("gemm" in call for call in calls)
         return f"runs gpukit's own {file}", file if is_all else None
+    meant = _MEANT_TO_CALL.get(exercise.name, ())
     for file in filter(None, (_own_file([path]) for path in captured.get("called", ()))):
-        is_meant = file.startswith(_MEANT_TO_CALL.get(name, ())) if name in EXERCISES else not file.startswith(_ANSWERS)
-        if not is_meant:
+        if file.startswith(_ANSWERS) if is_own(exercise) else not file.startswith(meant):
             return f"calls gpukit's own {file}", None
     for text in dict.fromkeys(function["text"] for own in functions for function in own):
         with contextlib.suppress(SyntaxError, RecursionError):

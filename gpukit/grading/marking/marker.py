@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from gpukit.course import others_in_lesson, stand_ins_for
 from gpukit.engine import cache_folder, prepare
 from gpukit.errors import GpukitError
-from gpukit.grading._assignment import Assignment, seed_file
+from gpukit.grading._assignment import Assignment, is_own, seed_file
 from gpukit.grading._results import Judged, Marked, sources_of
 from gpukit.grading.intake.attempts import Plan, Work
 from gpukit.grading.sandbox.client import ForkServer, Stopped, Try
@@ -116,7 +116,12 @@ class Marker:
         seed = seed_of(given, self._setup.secret)
         asked = questions(self._setup.assignment, work.exercises, seed)
         request = given | {"questions": asked, "only_needed": False, "is_strict": False, "stand_ins_for": None}
-        request["others"] = {name: [list(others_in_lesson(name)), list(stand_ins_for(name))] for name in work.exercises}
+        request["others"] = {
+            name: [[], []]
+            if is_own(self._setup.assignment.exercises[name])
+            else [list(others_in_lesson(name)), list(stand_ins_for(name))]
+            for name in work.exercises
+        }
         names_kernels = any(_NAMES_KERNELS.search(cell) for _, cell in work.cells)
         judging = {"seed": seed, "names_kernels": names_kernels, "replaced": [], "statuses": {}}
         fatal_steps: dict[str, str] = {}

@@ -13,7 +13,7 @@ from typing import Any
 from markupsafe import Markup
 
 from gpukit.draw import LOOKS, render
-from gpukit.grading._assignment import LESSON_OF, Assignment
+from gpukit.grading._assignment import LESSON_OF, Assignment, is_own
 from gpukit.grading._results import Grade, Judged, number
 from gpukit.grading.intake.platforms import Student
 from gpukit.grading.intake.roster import Entry
@@ -37,10 +37,10 @@ def page_names(students: Iterable[Student]) -> dict[Student, str]:
 
 def _page(template: str, assignment: Assignment, **values: Any) -> str:
     lessons = defaultdict(list)
-    for name in assignment.items:
-        lessons["written questions" if name in assignment.questions else LESSON_OF.get(name, "other exercises")].append(
-            name
-        )
+    for name in assignment.points:
+        lessons["other exercises" if is_own(assignment.exercises[name]) else LESSON_OF[name]].append(name)
+    for name in assignment.questions:
+        lessons["written questions"].append(name)
     words = {"number": number, "counted": counted, "looks": LOOKS, "statuses": _STATUSES}
     values |= {"assignment": assignment, "points": assignment.items, "lessons": lessons}
     return str(render(f"grading/output/templates/{template}", **words, **values))

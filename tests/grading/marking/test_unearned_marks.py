@@ -8,6 +8,7 @@ import pytest
 from handing_in import SOLUTIONS, Notebook, grade, write
 
 from gpukit import kernels
+from gpukit.course import EXERCISES
 from gpukit.grading.marking import judging
 from gpukit.grading.marking.marker import seed_of
 
@@ -116,7 +117,7 @@ def test_every_rung_is_known_when_it_is_pasted():
     assert len(sources) > 8
     for source in sources:
         captured = {"source": {"functions": [{"file": "<cell>", "text": text} for text in source.split("\n\n\n")]}}
-        flag, _ = judging._origin("matmul_tiled", captured, names_kernels=True)
+        flag, _ = judging._origin(EXERCISES["matmul_tiled"], captured, names_kernels=True)
         assert flag.removeprefix("has the same code as gpukit's own ") in files, source
 
 
