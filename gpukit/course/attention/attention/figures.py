@@ -8,6 +8,7 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import ArrayLike, NDArray
 
+from gpukit.course.attention.attention._ladder import attention_ladder
 from gpukit.course.attention.attention.exercises import HEAD_SIZE, weights_of
 from gpukit.draw import (
     FILL_IT_IN,
@@ -27,7 +28,7 @@ from gpukit.engine import KernelError, trace_tiles
 from gpukit.errors import GpukitError
 from gpukit.words import counted
 
-__all__ = ["attention_memory", "attention_weights", "score_tiles"]
+__all__ = ["attention_ladder", "attention_memory", "attention_weights", "score_tiles"]
 
 _MOST_WORDS = 12
 _HEADS, _LENGTHS = 16, tuple(2**power for power in range(8, 21))
