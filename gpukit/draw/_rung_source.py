@@ -23,7 +23,7 @@ def rung_source(name: str, *functions: str, ladder: str = "matmul") -> None:
         lines = text.splitlines()
         defined = {
             node.name: textwrap.dedent(
-                "\n".join(lines[min(part.lineno for part in (node, *node.decorator_list)) - 1 : node.end_lineno])
+                "\n".join(lines[(node.decorator_list[0] if node.decorator_list else node).lineno - 1 : node.end_lineno])
             )
             for node in ast.walk(ast.parse(text))
             if isinstance(node, ast.FunctionDef)

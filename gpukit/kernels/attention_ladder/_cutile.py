@@ -8,8 +8,6 @@ from gpukit.kernels._launch import blocks_over
 QUERIES, KEYS = 128, 128
 BAND = 4  # Heads that are in progress together.
 
-Flag = ct.Constant[bool]
-
 
 def load(array, head, index, rows, head_size, dtype):
     """Rows past the end of a head are zeros."""
@@ -18,7 +16,16 @@ def load(array, head, index, rows, head_size, dtype):
 
 
 @ct.kernel(num_worker_warps=8)  # Two warpgroups. With one, these tiles do not fit in registers.
-def kernel(q, k, v, out, head_size: ct.Constant[int], causal: Flag, is_ragged: Flag, is_bf16: Flag):
+def kernel(
+    q,
+    k,
+    v,
+    out,
+    head_size: ct.Constant[int],
+    causal: ct.Constant[bool],
+    is_ragged: ct.Constant[bool],
+    is_bf16: ct.Constant[bool],
+):
     dtype = ct.bfloat16 if is_bf16 else ct.float16
     scale = ct.static_eval(math.log2(math.e) / math.sqrt(head_size))  # With log₂ e in it, 2^x does the work of e^x.
     heads, length = q.shape[0], q.shape[1]
