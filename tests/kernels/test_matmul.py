@@ -163,7 +163,7 @@ def test_the_choice_keeps_the_sms_busy_and_leaves_no_part_of_k_empty(precision):
         choices = sorted(_plan.choices(precision, m, n, k, 132))
         _, tile, splits = choices[0]
         assert splits * m * n / (tile.rows * tile.cols) >= 64
-        assert m < 8192 or (tile.rows, tile.cols, splits) == (128, 256, 1)
+        assert m < 8192 or (tile.rows * tile.cols >= 128 * 192 and splits == 1)
         for _, tile, splits in choices:
             assert (splits - 1) * -(-k // (splits * tile.depth)) * tile.depth < k
 

@@ -47,7 +47,8 @@ def matmul(a: Any, b: Any, c: Any) -> None:
     # Preparing takes far longer than launching. What is kept owns none of the three, so that they can be freed.
     matrices = _matrices(a, b, c)
     with _kept_lock:
-        prepared = _kept[matrices] = _kept.pop(matrices, None) or _prepare(matrices, None)
+        prepared = _kept.pop(matrices) if matrices in _kept else _prepare(matrices, None)
+        _kept[matrices] = prepared
         prepared.launch()
         while len(_kept) > _MOST_KEPT or sum(each.scratch_bytes for each in _kept.values()) > _MOST_KEPT_BYTES:
             del _kept[matrices if prepared.scratch_bytes > _MOST_KEPT_BYTES else next(iter(_kept))]
@@ -95,7 +96,7 @@ def _prepare(matrices: tuple[_Matrix, ...], owner: Any) -> _Prepared:
     precision = next(name for name, dtype in DTYPES.items() if dtype == dtypes[0])
     plan = plan_for(precision, m, n, max(k, 1))
     given = [_array_at(layout, dtypes[0], owner) for layout in layouts]
-    copies = []
+    copies: list[Any] = []
 
     def prepare(*arrays: Any) -> Launch:
         copies.extend(array for array, original in zip(arrays, given, strict=True) if array is not original)

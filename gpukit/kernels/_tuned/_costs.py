@@ -1,6 +1,6 @@
 """The tiles on offer, and a model of each one's time in microseconds: waves of blocks, or traffic if that is slower.
 
-The rates are fitted to an H100's times for every tile at some fifty shapes. They serve to rank, and not to predict.
+The rates are fitted to an H100's times at some seventy shapes. They serve to rank, and not to predict.
 """
 
 from gpukit.kernels._launch import blocks_over
@@ -18,32 +18,30 @@ FP16_TILES = (  # Each also runs with up to 48 rows fewer.
     _fp16.Tile(128, 256, stages=4, c_boxes=2, cluster=2),
 )
 FP32_TILES = {  # Each with an SM's multiply-adds in a microsecond.
-    _fp32.Tile(16, 128, thread_n=8, teams=4, per_sm=3): 177e3,
-    _fp32.Tile(32, 64, thread_n=8, teams=4, per_sm=3): 178e3,
-    _fp32.Tile(64, 32, thread_n=8, teams=4, per_sm=3): 165e3,
-    _fp32.Tile(64, 64, thread_n=8, teams=2, per_sm=3): 182e3,
-    _fp32.Tile(64, 128, thread_n=16, teams=4, per_sm=1): 185e3,
-    _fp32.Tile(128, 128, thread_n=8, teams=1, per_sm=2): 191e3,
-    _fp32.Tile(128, 256, thread_n=16, teams=1, per_sm=1): 198e3,
+    _fp32.Tile(16, 128, thread_n=8, teams=4, per_sm=3): 173.9e3,
+    _fp32.Tile(32, 64, thread_n=8, teams=4, per_sm=3): 174.1e3,
+    _fp32.Tile(64, 32, thread_n=8, teams=4, per_sm=3): 164e3,
+    _fp32.Tile(64, 64, thread_n=8, teams=2, per_sm=3): 177e3,
+    _fp32.Tile(64, 128, thread_n=16, teams=4, per_sm=1): 180e3,
+    _fp32.Tile(128, 128, thread_n=8, teams=1, per_sm=2): 185e3,
+    _fp32.Tile(128, 256, thread_n=16, teams=1, per_sm=1): 192e3,
 }
 
-TENSOR_RATE = 3.4e6  # An SM's multiply-adds in a microsecond.
+TENSOR_RATE = 3.5e6  # An SM's multiply-adds in a microsecond.
 # Bytes in a microsecond: through an SM's shared memory, out of an SM, out of L2, out of DRAM, and in `add_parts`.
-SHARED_RATE = 140e3
+SHARED_RATE = 160e3
 STORE_RATE = 77e3
 L2_RATE = 14e6
 DRAM_RATE = 2.9e6
-PARTS_RATE = 2.7e6
+PARTS_RATE = 2.9e6
 L2_BYTES = 40e6  # More than this does not stay there.
-# Microseconds: for the second launch of a split K, to start a cluster, and for a warp to store a box.
-SPLIT_TIME = 2.6
-CLUSTER_TIME = 0.96
-BOX_TIME = 0.049
-ZEROS_TIME = 0.0016  # For TMA to fill a row that lies past the matrix's edge.
-PART_TIME = 0.082
+SPLIT_TIME, PART_TIME = 2.6, 0.08  # To launch `add_parts`, and for its threads to add each part.
+CLUSTER_TIME = 1.1  # To start and end a cluster.
+BOX_TIME = 0.015  # For a warp to store a box.
+ZEROS_TIME = 0.0008  # For TMA to fill a row that lies past the matrix's edge.
 # An FP32 step cannot end before the next step's loads have come, from L2 or from DRAM.
-L2_LATENCY = 0.41
-DRAM_LATENCY = 0.59
+L2_LATENCY = 0.43
+DRAM_LATENCY = 0.65
 
 
 def fp16_time(tile: _fp16.Tile, splits: int, m: int, n: int, k: int, sms: int) -> float:
@@ -72,7 +70,7 @@ def fp32_time(tile: _fp32.Tile, splits: int, m: int, n: int, k: int, sms: int) -
 
 def _slowest(*times: float) -> float:
     """A little more than the longest where others come near it, since they never overlap in full."""
-    return float(sum(time**4 for time in times) ** (1 / 4))
+    return float(sum(time**5 for time in times) ** (1 / 5))
 
 
 def _dram_time(itemsize: int, m: int, n: int, k: int) -> float:

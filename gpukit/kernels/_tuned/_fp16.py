@@ -178,7 +178,7 @@ def kernel_for(warps: int, cols: int, stages: int, c_boxes: int, cluster: int) -
 
     @cuda.jit(launch_bounds=(32 * warps + 32, 1))
     def matmul_fp16(a, b, c, parts, jobs, steps_each, rows):
-        tile = Tile(np.int64(rows), cols, stages, c_boxes, cluster)
+        tile = Tile(rows, cols, stages, c_boxes, cluster)
         if cluster > 1:
             hopper.cluster_size(cluster)
         shared = cuda.shared.array(0, np.float16, alignment=1024)
@@ -232,7 +232,7 @@ def prepare(tile: Tile, splits: int, a: Any, b: Any, c: Any) -> Launch:
     steps = blocks_over(a.shape[1], DEPTH)
     jobs = cuda.to_device(_jobs(tile, splits, c.shape[0], c.shape[1], steps))
     maps = hopper.tensor_map(a, tile.rows), hopper.tensor_map(b, DEPTH // tile.cluster), hopper.tensor_map(c, 16)
-    warps, counts = 4 * blocks_over(tile.rows, 64), (np.int32(blocks_over(steps, splits)), np.uint32(tile.rows))
+    warps, counts = 4 * blocks_over(tile.rows, 64), (np.int32(blocks_over(steps, splits)), tile.rows)
 
     def launch_into(parts: Any) -> Launch:
         kernel, args = kernel_for(warps, *tile[1:]), (*maps, parts, jobs, *counts)

@@ -41,10 +41,13 @@ def plan_for(precision: str, m: int, n: int, k: int) -> Plan:
 
     # A side that must be padded gets whole lines of the cache, which TMA reads twice as fast.
     family, itemsize = (_fp16, 2) if precision == "FP16" else (_fp32, 4)
-    multiples = 1, *((_LINE_BYTES if side * itemsize % _VECTOR_BYTES else _VECTOR_BYTES) // itemsize for side in (n, k))
-    n, k = (blocks_over(side, step) * step for side, step in zip((n, k), multiples[1:], strict=True))
+    n_unit, k_unit = (
+        (_LINE_BYTES if side * itemsize % _VECTOR_BYTES else _VECTOR_BYTES) // itemsize for side in (n, k)
+    )
+    n, k = blocks_over(n, n_unit) * n_unit, blocks_over(k, k_unit) * k_unit
     _, tile, splits = _best(precision, m, n, k, cuda.get_current_device().MULTIPROCESSOR_COUNT)
-    return Plan(functools.partial(family.prepare, tile, splits), multiples, 4 * splits * m * n if splits > 1 else 0)
+    parts_bytes = 4 * splits * m * n if splits > 1 else 0
+    return Plan(functools.partial(family.prepare, tile, splits), (1, n_unit, k_unit), parts_bytes)
 
 
 @functools.lru_cache(maxsize=1024)
