@@ -16,13 +16,15 @@ from gpukit.bench._timing import require_gpu
 from gpukit.bench._workload import Prepare, Workload, preparing
 from gpukit.cublas import gemm_ex
 from gpukit.errors import GpukitError
-from gpukit.kernels import DTYPES, LADDER, MatmulRung, rung
+from gpukit.kernels import DTYPES, LADDER, MatmulRung, prepare_matmul, rung
 
-SIZES = (1024, 2048, 4096, 8192, 4001)
+SUMMARISED = (*((side,) * 3 for side in (512, 1024, 2048, 4096, 8192)), (64, 8192, 8192))
+SIZES = (*SUMMARISED, (4001,) * 3)
 
 Matmul = Callable[[Any, Any, Any], object]
 
 _RECORDINGS = Path(__file__).with_name("recordings")
+_TUNED = {f"matmul {precision}": precision for precision in DTYPES}
 _DATA_TYPES = {"float16": "CUDA_R_16F", "float32": "CUDA_R_32F", "float64": "CUDA_R_64F"}
 
 
@@ -69,17 +71,20 @@ def measure(
     contenders: Mapping[str, Matmul] | None = None,
     progress: bool = False,
 ) -> Results:
-    """Verifies, then times, the rungs or their names (all by default) in turns with cuBLAS.
+    """Verifies, then times, the rungs or their names in turns with cuBLAS. By default they are all, and "matmul".
 
-    A size is N or (M, N, K). A contender is an FP32 product of your own: a function that takes row-major device arrays
-    a, b and c, and launches c = a @ b.
+    That name stands for "matmul FP32" and "matmul FP16". A size is N or (M, N, K). A contender is an FP32 product of
+    your own: a function that takes row-major device arrays a, b and c, and launches c = a @ b.
     """
-    given = LADDER if rungs is None else _several(rungs)
+    given: list[Any] = [*LADDER, "matmul"] if rungs is None else list(_several(rungs))
+    tuned = [name for name in _TUNED if name in given or "matmul" in given]
+    given = [each for each in given if each not in ("matmul", *tuned)]
     chosen = list(dict.fromkeys(each if isinstance(each, MatmulRung) else rung(each) for each in given))
     shapes = list(dict.fromkeys(shape_of(size, 3) for size in _several(sizes)))
     contenders = contenders or {}
-    _check_contenders(contenders, taken=[*(found.name for found in chosen), *(f"cuBLAS {each}" for each in DTYPES)])
-    if not shapes or not (chosen or contenders):
+    taken = [*(found.name for found in chosen), *tuned, *(f"cuBLAS {each}" for each in DTYPES)]
+    _check_contenders(contenders, taken)
+    if not shapes or not (chosen or tuned or contenders):
         raise GpukitError("There is nothing to measure: give at least one size, and one rung or contender.")
     gpu = require_gpu()
 
@@ -88,9 +93,13 @@ def measure(
     for found in chosen:
         if found.name not in skipped:
             by_precision.setdefault(found.precision, {})[found.name] = found.prepare
+    for name in tuned:
+        by_precision.setdefault(_TUNED[name], {})[name] = prepare_matmul
     for name, matmul in contenders.items():
         by_precision.setdefault("FP32", {})[name] = preparing(matmul)
-    return replace(MATMUL.measure(by_precision, shapes, progress=progress), skipped=skipped)
+    means_over = SUMMARISED if set(SUMMARISED) <= set(shapes) else tuple(shapes)
+    summarised = dict.fromkeys(tuned, means_over) if len(shapes) > 1 else {}
+    return replace(MATMUL.measure(by_precision, shapes, progress=progress), skipped=skipped, summarised=summarised)
 
 
 def _several(given: Any) -> Iterable[Any]:

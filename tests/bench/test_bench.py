@@ -106,8 +106,9 @@ def test_the_shipped_recording_has_every_rung_at_every_size():
     results = recorded()
     assert "H100" in results.provenance.gpu
     assert not results.measured_here
-    names = [*(found.name for found in LADDER), "cuBLAS FP32", "cuBLAS FP16"]
-    assert {(m.name, m.shape) for m in results.measurements} == {(n, (s, s, s)) for n in names for s in SIZES}
+    names = [*(found.name for found in LADDER), "matmul FP32", "matmul FP16", "cuBLAS FP32", "cuBLAS FP16"]
+    assert {(m.name, m.shape) for m in results.measurements} == set(itertools.product(names, SIZES))
+    assert results.summarised == dict.fromkeys(["matmul FP32", "matmul FP16"], SIZES[:6])
     with pytest.raises(GpukitError, match="some for: H100"):
         recorded("T4")
     with pytest.raises(GpukitError, match="some for: H100"):
@@ -161,6 +162,7 @@ def test_doing_nothing_cannot_pass_on_an_earlier_result():
         ({"rungs": LADDER[0], "sizes": 64}, "needs a GPU"),
         ({"rungs": []}, "nothing to measure"),
         ({"contenders": {"naive": print}}, "is taken"),
+        ({"contenders": {"matmul FP32": print}}, "is taken"),
         ({"contenders": {"mine": rung("naive").kernel}}, "must be a function that launches"),
         ({}, "needs a GPU"),
     ],
@@ -168,6 +170,14 @@ def test_doing_nothing_cannot_pass_on_an_earlier_result():
 def test_measure_refuses(arguments, message):
     with gpukit.on_engine(), pytest.raises(GpukitError, match=message):
         measure(**arguments)
+
+
+@pytest.mark.parametrize(("given", "precisions"), [("matmul", ["FP32", "FP16"]), (["matmul FP32"], ["FP32"])])
+def test_matmul_is_measured_by_name(given, precisions, untimed, monkeypatch):
+    monkeypatch.setattr("gpukit.bench._matmul.require_gpu", lambda: None)
+    results = measure(given, [3, (2, 8, 8)])
+    assert results.names == [f"{name} {precision}" for precision in precisions for name in ("matmul", "cuBLAS")]
+    assert results.summarised == {f"matmul {precision}": ((3, 3, 3), (2, 8, 8)) for precision in precisions}
 
 
 def test_launched_kernels_needs_a_function_and_not_its_result():
