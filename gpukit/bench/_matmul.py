@@ -13,7 +13,7 @@ from gpukit import cuda
 from gpukit.bench._recording import Recording
 from gpukit.bench._results import FORMAT, Results, Shape, Size, shape_of
 from gpukit.bench._timing import require_gpu
-from gpukit.bench._workload import Prepare, Workload, preparing
+from gpukit.bench._workload import Prepare, Workload, check_contenders, preparing, several
 from gpukit.cublas import gemm_ex
 from gpukit.errors import GpukitError
 from gpukit.kernels import DTYPES, LADDER, MatmulRung, prepare_matmul, rung
@@ -76,14 +76,14 @@ def measure(
     That name stands for "matmul FP32" and "matmul FP16". A size is N or (M, N, K). A contender is an FP32 product of
     your own: a function that takes row-major device arrays a, b and c, and launches c = a @ b.
     """
-    given: list[Any] = [*LADDER, "matmul"] if rungs is None else list(_several(rungs))
+    given: list[Any] = [*LADDER, "matmul"] if rungs is None else list(several(rungs))
     tuned = [name for name in _TUNED if name in given or "matmul" in given]
     given = [each for each in given if each not in ("matmul", *tuned)]
     chosen = list(dict.fromkeys(each if isinstance(each, MatmulRung) else rung(each) for each in given))
-    shapes = list(dict.fromkeys(shape_of(size, 3) for size in _several(sizes)))
+    shapes = list(dict.fromkeys(shape_of(size, 3) for size in several(sizes)))
     contenders = contenders or {}
     taken = [*(found.name for found in chosen), *tuned, *(f"cuBLAS {each}" for each in DTYPES)]
-    _check_contenders(contenders, taken)
+    check_contenders(contenders, taken, "a, b, c")
     if not shapes or not (chosen or tuned or contenders):
         raise GpukitError("There is nothing to measure: give at least one size, and one rung or contender.")
     gpu = require_gpu()
@@ -100,23 +100,6 @@ def measure(
     means_over = SUMMARISED if set(SUMMARISED) <= set(shapes) else tuple(shapes)
     summarised = dict.fromkeys(tuned, means_over) if len(shapes) > 1 else {}
     return replace(MATMUL.measure(by_precision, shapes, progress=progress), skipped=skipped, summarised=summarised)
-
-
-def _several(given: Any) -> Iterable[Any]:
-    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
-def _check_contenders(contenders: Mapping[str, Matmul], taken: list[str]) -> None:
-    if not isinstance(contenders, Mapping) or not all(isinstance(name, str) for name in contenders):
-        raise GpukitError('contenders is a dict from names to functions, such as {"mine": my_matmul}.')
-    for name, matmul in contenders.items():
-        if name in taken:
-            raise GpukitError(f"The name {name!r} is taken in this run. Give your contender another.")
-        if not callable(matmul) or hasattr(matmul, "py_func"):
-            raise GpukitError(
-                f"The contender {name!r} must be a function that launches, such as "
-                "lambda a, b, c: kernel[blocks, threads](a, b, c)."
-            )
 
 
 LADDER_RECORDING = Recording(_RECORDINGS / "ladder_h100.json", Results, measure, format=FORMAT)
