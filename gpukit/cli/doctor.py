@@ -20,6 +20,10 @@ from gpukit.words import listed
 _LIBRARIES = ("numpy", "numba", "ml_dtypes", "plotly", "ipywidgets", "nbformat")
 _LAB_EXTENSIONS = {"widgets": "@jupyter-widgets/jupyterlab-manager", "Plotly": "jupyterlab-plotly"}
 _REINSTALL = "In gpukit's folder, run `uv sync --reinstall` or `pip install --force-reinstall .`"
+_INSTALL_TORCH = (
+    "One lesson trains a model with it, and no exercise needs it. In gpukit's folder, run "
+    "`uv pip install torch --torch-backend auto`, or take the command from pytorch.org."
+)
 _FIRST_CUDA_13_DRIVER = 580
 _FIRST_CUDA_13_CAPABILITY = 7.5
 _LAST_PYTHON_OF_NUMBA_CUDA = (3, 14)
@@ -81,6 +85,7 @@ def examine() -> list[Finding]:
         _try("numba-cuda", _numba_cuda, State.ABSENT, install_gpu_extra),
         _try("cuBLAS", _cublas, State.ABSENT, install_gpu_extra),
         _try("cuTile", _cutile, State.ABSENT, install_gpu_extra),
+        _try("PyTorch", lambda: _installed_version("torch"), State.ABSENT, _INSTALL_TORCH),
         _try("kernels", _where_kernels_run, State.BROKEN, "Unset GPUKIT_DEVICE."),
     ]
 

@@ -20,7 +20,7 @@ def add_parser(subparsers: Subparsers) -> None:
         "--visibility",
         choices=["visible", "after_due_date", "after_published", "hidden"],
         default="after_due_date",
-        help="when students see their verdicts, (default: %(default)s)",
+        help="when students see their verdicts (default: %(default)s)",
     )
     parser.set_defaults(run=run)
 

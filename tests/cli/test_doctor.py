@@ -82,6 +82,18 @@ def test_a_python_too_new_for_numba_cuda_is_told_an_older_one(doctor, monkeypatc
     assert "`uv run --python 3.10 --extra gpu gpukit lab`" in doctor()
 
 
+def test_pytorch_is_reported_and_its_absence_is_no_failure(doctor, monkeypatch):
+    installed = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda name: "2.9.1" if name == "torch" else installed(name))
+    report = doctor()
+    assert "ok | PyTorch | 2.9.1" in report
+    assert "install torch" not in report
+    monkeypatch.setattr(metadata, "version", lambda name: installed("absent" if name == "torch" else name))
+    report = doctor()
+    assert "absent | PyTorch | torch is not installed" in report
+    assert "uv pip install torch" in report
+
+
 def test_a_broken_engine_fails_with_its_cause(doctor, monkeypatch):
     def fail():
         raise OSError("llvmlite\ncannot load")
