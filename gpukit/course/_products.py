@@ -15,7 +15,7 @@ FLOAT32_ONLY = Budget(
     "float64_operations",
     at_most=0,
     advice="One float64 value makes the whole sum float64, which is slower. Start a sum at `np.float32(0)`, and not at "
-    "`0` or `0.0`, and declare every array as `np.float32`.",
+    "`0` or `0.0`. Write a zero after an `else` that way too, and declare every array as `np.float32`.",
 )
 
 

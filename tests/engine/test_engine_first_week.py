@@ -224,7 +224,7 @@ def test_a_shuffle_from_a_lane_that_has_left_gives_0_and_a_warning():
 
 
 def test_a_missed_shuffle_is_not_called_a_barrier():
-    with pytest.raises(KernelError, match=r"move it out of the `if`\.") as caught:
+    with pytest.raises(KernelError, match=r"move it out of the `if` or the loop\.") as caught:
         launch("if i < 4: out[i] = cuda.shfl_down_sync(-1, a[i], 4)", threads=32)
     assert caught.value._fault.title == "a shuffle that some lanes miss"
 

@@ -149,7 +149,7 @@ def _missed_warp_op(state: State) -> Fault:
     if warp_op.x == ops.CONVERGE:
         summary = f"{opening}, which needs all 32 lanes of the warp, but {absence}. Call it where the whole warp does."
     else:
-        cure = "move it out of the `if`" if is_shuffle else "move it out of the `if`, or name only the lanes that enter"
+        cure = "move it out of the `if` or the loop" + ("" if is_shuffle else ", or name only the lanes that enter")
         summary = f"{with_mask}, but {absence}. Every lane that the mask names must make the same call: {cure}."
     lines = (warp_op.line, elsewhere.line) if waits else (warp_op.line,)
     return Fault("barrier-divergence", summary, lines, title=title)
