@@ -22,6 +22,7 @@ _EVERY_CELL = (
     "Every cell that a sum reads must be filled first, with 0 if it lies outside the image. The tile has more cells "
     "than the block has threads, and a thread with no pixel of its own must help too."
 )
+_ALL_HELP = "A thread with no pixel of its own must still load its cells. Test the cell's place, and not the thread's."
 _A_PIXEL_EACH = "Each thread works out just the pixel at its own `row` and `col`."
 
 
@@ -50,7 +51,7 @@ def _block_by_block(image: Floats, weights: Floats) -> Floats:
     return np.block([[convolved(part, weights) for part in np.split(band, columns, axis=1)] for band in bands])
 
 
-def _result(image: Floats, weights: Floats, **other_weights: Floats) -> Output:
+def _result(image: Floats, weights: Floats, is_tiled: bool, **other_weights: Floats) -> Output:
     before, after = (RADIUS, 0), (0, RADIUS)
     mistakes: dict[str, ArrayLike] = {
         "A negative index wraps round to the far side of the image. Test both ends of both indices.": (
@@ -58,6 +59,9 @@ def _result(image: Floats, weights: Floats, **other_weights: Floats) -> Output:
         ),
         "Pixels outside the image count as 0, and not as the nearest one inside.": (
             _weighted(np.pad(image, RADIUS, "edge"), weights)
+        ),
+        "The image's first row and column are left out. An index of 0 is inside, so test `0 <= r`.": (
+            convolved(np.pad(image[1:, 1:], (1, 0)), weights)
         ),
         "The window starts at the pixel. It should be centred on it, and start `RADIUS` up and to the left.": (
             _weighted(np.pad(image, (0, 2 * RADIUS)), weights)
@@ -73,6 +77,8 @@ def _result(image: Floats, weights: Floats, **other_weights: Floats) -> Output:
         ),
         **{why: convolved(image, wrong) for why, wrong in other_weights.items()},
     }
+    if image.size == 1:  # A whole block was right in the case before, so the threads with no pixel are at fault.
+        mistakes = {_ALL_HELP: np.zeros_like(image)} if is_tiled else {}
     tolerance = (weights.size + 1) * EPSILON * convolved(abs(image), abs(weights))
     return Output(convolved(image, weights), tolerance=tolerance, mistakes=mistakes)
 
@@ -97,14 +103,17 @@ def _case(image: Floats, *others: Any, inspections: tuple[Inspection, ...] = (),
     )
 
 
-def _with_any_weights(rng: Generator, **options: Any) -> Cases:
+def _with_any_weights(rng: Generator, *, is_tiled: bool = False, **options: Any) -> Cases:
     for image in _images(rng):
         weights = floats(rng, _SIDE, _SIDE)
         turned = {
             "The weights are transposed. `i` goes down both the weights and the image, and `j` across.": weights.T,
             "The weights are flipped. `weights[0, 0]` goes with the window's top left pixel.": weights[::-1, ::-1],
+            "A negative index wraps round in `weights`. The window's centre goes with `weights[RADIUS, RADIUS]`.": (
+                np.roll(weights, RADIUS, (0, 1))
+            ),
         }
-        yield _case(image, weights, _result(image, weights, **turned), **options)
+        yield _case(image, weights, _result(image, weights, is_tiled, **turned), **options)
 
 
 @exercise(
@@ -125,7 +134,8 @@ def convolve(rng: Generator) -> Cases:
 def convolve_tiled(rng: Generator) -> Cases:
     advice = "Share out the tile's cells among all the threads, and take every term of the sum from the tile."
     few_loads = loads_each(_MOST_LOADS, 0, advice=advice)
-    return _with_any_weights(rng, inspections=(few_loads,), causes={("uninitialized", "Shared memory"): _EVERY_CELL})
+    causes = {("uninitialized", "Shared memory"): _EVERY_CELL}
+    return _with_any_weights(rng, is_tiled=True, inspections=(few_loads,), causes=causes)
 
 
 @exercise(
@@ -147,5 +157,5 @@ def blur(rng: Generator) -> Cases:
         most = _MOST_FLOP * math.prod((*grid_for(image.shape), *BLOCK))
         message = f"it does more than {_MOST_FLOP} FLOP for each thread."
         rules = [Rule(f"float{bits}_operations", message, at_most=most, advice=advice) for bits in (32, 64)]
-        out = _result(image, np.outer(taps, taps), **one_pass)
+        out = _result(image, np.outer(taps, taps), is_tiled=True, **one_pass)
         yield _case(image, out, rules=rules, causes=causes)

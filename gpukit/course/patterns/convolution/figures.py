@@ -155,7 +155,7 @@ def halo(kernel: Any) -> None:
         shapes=[{"type": "rect", **corners, "line": {"color": INK, "width": 3}}],
     )
     caption = (
-        f"The frame holds the block's own {WIDTH * HEIGHT} pixels. It makes {loads.sum():,} loads, of "
+        f"The frame holds the block's own {WIDTH * HEIGHT} pixels. The block makes {loads.sum():,} loads, of "
         f"{np.count_nonzero(loads):,} different pixels."
     )
     display_picture(Picture(chart, caption))

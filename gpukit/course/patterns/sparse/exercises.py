@@ -17,6 +17,12 @@ _VALUES, _OUT = 2, 4  # among the arguments
 _TRACED = [200] * 5
 _MOST_SECTORS = 5  # for 32 neighbours that need not be aligned
 _NO_ZERO = "A row with no entries is never stored. Its sum is 0, and `out` does not start with zeros."
+_PAST_THE_ROWS = {
+    (
+        "out-of-bounds",
+        "reads `starts[",
+    ): "There are `out.size` rows. A thread whose `row` is past them must read nothing."
+}
 
 
 def _product(rng: Generator, lengths: ArrayLike, width: int) -> Product:
@@ -104,7 +110,7 @@ def spmv_threads(rng: Generator) -> Cases:
             "A row's last entry is left out. `range` already stops before `starts[row + 1]`.": _only(product, ~is_last),
             "Only a row's last entry counts. Add to the total, with `+=`.": _only(product, is_last),
         }
-        yield _case("spmv_threads", product, block, _result(product, mistakes), own_row)
+        yield _case("spmv_threads", product, block, _result(product, mistakes), own_row, causes=_PAST_THE_ROWS)
 
 
 def _not_through_out(launch: Launch) -> Failure | None:
@@ -132,7 +138,7 @@ def spmv_warps(rng: Generator) -> Cases:
         coalesced(_MOST_SECTORS, _VALUES, advice=deal),
         _not_through_out,
     )
-    causes = {
+    causes = _PAST_THE_ROWS | {
         ("race", "out["): "A row has one sum. Add up the lanes with `sum_of_lanes`, and let only lane 0 store it."
     }
     for product, block in _products(rng):
@@ -181,7 +187,11 @@ def _one_atomic_each(product: Product) -> Inspection:
 )
 def spmv_entries(rng: Generator) -> Cases:
     own_entry = loads_each(2, _VALUES, advice="Each thread takes just entry `k`, and needs no loop.")
-    causes = {("race", "out["): "Other threads and warps add to the same row. Use `cuda.atomic.add` every time."}
+    causes = {
+        ("race", "out["): "Other threads and warps add to the same row. Use `cuda.atomic.add` every time.",
+        ("barrier-divergence", "`sum_of_lanes`"): "All 32 lanes must call `sum_of_lanes`, or none. An `if` round it "
+        "needs a test that is the same in every lane, such as `cuda.all_sync`.",
+    }
     for product, block in _products(rng):
         entries = np.arange(product.values.size)
         is_merged = np.isin(entries // WARP_SIZE, np.flatnonzero(_warps_in_one_row(product)))

@@ -1,8 +1,22 @@
-"""Model-written answers that take other readings of the statements. Their writer had seen the checks."""
+"""Model-written answers, from the statements alone."""
 
 from other_answers import Mistake
 
-CLAMPED = """
+PLAIN = """
+@cuda.jit
+def convolve(image, weights, out):
+    col, row = cuda.grid(2)
+    rows, cols = image.shape
+    if row < rows and col < cols:
+        total = np.float32(0)
+        for i in range(SIDE):
+            for j in range(SIDE):
+                r, c = row + i - RADIUS, col + j - RADIUS
+                if 0 <= r < rows and 0 <= c < cols:
+                    total += weights[i, j] * image[r, c]
+        out[row, col] = total
+"""
+CLIPPED = """
 @cuda.jit
 def convolve(image, weights, out):
     col, row = cuda.grid(2)
@@ -10,155 +24,107 @@ def convolve(image, weights, out):
     if row >= rows or col >= cols:
         return
     total = np.float32(0)
-    for dy in range(-RADIUS, RADIUS + 1):
-        for dx in range(-RADIUS, RADIUS + 1):
-            r, c = min(max(row + dy, 0), rows - 1), min(max(col + dx, 0), cols - 1)
-            pixel = image[r, c] if r == row + dy and c == col + dx else np.float32(0)
-            total += pixel * weights[dy + RADIUS, dx + RADIUS]
+    for r in range(max(row - RADIUS, 0), min(row + RADIUS + 1, rows)):
+        for c in range(max(col - RADIUS, 0), min(col + RADIUS + 1, cols)):
+            total += image[r, c] * weights[r - row + RADIUS, c - col + RADIUS]
     out[row, col] = total
 """
-PIXEL = """
-@cuda.jit(device=True)
-def pixel(image, r, c):
-    if r < 0 or c < 0 or r >= image.shape[0] or c >= image.shape[1]:
-        return np.float32(0)
-    return image[r, c]
-"""
-BY_THE_WEIGHTS_SHAPE = f"""{PIXEL}
+TILED = """
 @cuda.jit
-def convolve(image, weights, out):
-    col, row = cuda.grid(2)
-    reach, total = len(weights) // 2, np.float32(0)
-    for j in range(weights.shape[1]):
-        for i in range(weights.shape[0]):
-            total += weights[i, j] * pixel(image, row + i - reach, col + j - reach)
-    if row < out.shape[0] and col < out.shape[1]:
-        out[row, col] = total
-"""
-
-START = """
+def convolve_tiled(image, weights, out):
     tile = cuda.shared.array((TILE_ROWS, TILE_COLS), np.float32)
     x, y = cuda.threadIdx.x, cuda.threadIdx.y
     col, row = cuda.grid(2)
-"""
-# The threads in the top left corner load nine pixels each.
-BY_SIDES_AND_CORNERS = f"""{PIXEL}
-@cuda.jit
-def convolve_tiled(image, weights, out):{START}
-    for dy in (0, -RADIUS, HEIGHT):
-        for dx in (0, -RADIUS, WIDTH):
-            if (dy == 0 or y < RADIUS) and (dx == 0 or x < RADIUS):
-                tile[y + dy + RADIUS, x + dx + RADIUS] = pixel(image, row + dy, col + dx)
+    rows, cols = image.shape
+    top, left = row - y - RADIUS, col - x - RADIUS
+    for i in range(y, TILE_ROWS, HEIGHT):
+        for j in range(x, TILE_COLS, WIDTH):
+            r, c = top + i, left + j
+            tile[i, j] = image[r, c] if 0 <= r < rows and 0 <= c < cols else 0
     cuda.syncthreads()
-    total = np.float32(0)
-    for i in range(SIDE):
-        for j in range(SIDE):
-            total += tile[y + i, x + j] * weights[i, j]
-    if row < out.shape[0] and col < out.shape[1]:
-        out[row, col] = total
-"""
-FOUR_OVERLAPPING_LOADS = """
-    for dy in (0, HEIGHT):
-        for dx in (0, WIDTH):
-            if y + dy < TILE_ROWS and x + dx < TILE_COLS:
-                tile[y + dy, x + dx] = pixel(image, row + dy - RADIUS, col + dx - RADIUS)
-"""
-WITH_SHARED_WEIGHTS = f"""{PIXEL}
-@cuda.jit
-def convolve_tiled(image, weights, out):{START}{FOUR_OVERLAPPING_LOADS}
-    near = cuda.shared.array((SIDE, SIDE), np.float32)
-    if y < SIDE and x < SIDE:
-        near[y, x] = weights[y, x]
-    cuda.syncthreads()
-    if row < out.shape[0] and col < out.shape[1]:
+    if row < rows and col < cols:
         total = np.float32(0)
         for i in range(SIDE):
             for j in range(SIDE):
-                total += near[i, j] * tile[y + i, x + j]
+                total += weights[i, j] * tile[y + i, x + j]
         out[row, col] = total
 """
-
-# Each pair of equal taps is multiplied once.
-FOLDED = f"""{PIXEL}
-@cuda.jit
-def blur(image, out):{START}{FOUR_OVERLAPPING_LOADS}
-    across = cuda.shared.array((TILE_ROWS, WIDTH), np.float32)
-    cuda.syncthreads()
-    for i in range(y, TILE_ROWS, HEIGHT):
-        across[i, x] = TAPS[RADIUS] * tile[i, x + RADIUS]
-        for j in range(RADIUS):
-            across[i, x] += TAPS[j] * (tile[i, x + j] + tile[i, x + SIDE - 1 - j])
-    cuda.syncthreads()
-    if row < out.shape[0] and col < out.shape[1]:
-        total = TAPS[RADIUS] * across[y + RADIUS, x]
-        for i in range(RADIUS):
-            total += TAPS[i] * (across[y + i, x] + across[y + SIDE - 1 - i, x])
-        out[row, col] = total
-"""
-# Every thread makes two sums across, though some are never used.
-TWO_ROWS_EACH = f"""{PIXEL}
+BLUR = """
 @cuda.jit
 def blur(image, out):
-    across = cuda.shared.array((16, WIDTH), np.float32)
+    taps = cuda.const.array_like(TAPS)
+    tile = cuda.shared.array((TILE_ROWS, TILE_COLS), np.float32)
+    across = cuda.shared.array((TILE_ROWS, WIDTH), np.float32)
     x, y = cuda.threadIdx.x, cuda.threadIdx.y
     col, row = cuda.grid(2)
-    for dy in (0, HEIGHT):
-        total = np.float32(0)
-        for j in range(SIDE):
-            total += TAPS[j] * pixel(image, row + dy - RADIUS, col + j - RADIUS)
-        across[y + dy, x] = total
+    rows, cols = image.shape
+    top, left = row - y - RADIUS, col - x - RADIUS
+    for i in range(y, TILE_ROWS, HEIGHT):
+        for j in range(x, TILE_COLS, WIDTH):
+            r, c = top + i, left + j
+            tile[i, j] = image[r, c] if 0 <= r < rows and 0 <= c < cols else 0
     cuda.syncthreads()
-    total = np.float32(0)
-    for i in range(SIDE):
-        total += TAPS[i] * across[y + i, x]
-    if row < out.shape[0] and col < out.shape[1]:
-        out[row, col] = total
-"""
-# It is separated on paper, but no sum is shared.
-EACH_FOR_ITSELF = f"""{PIXEL}
-@cuda.jit
-def blur(image, out):
-    col, row = cuda.grid(2)
-    if row < out.shape[0] and col < out.shape[1]:
+    for i in range(y, TILE_ROWS, HEIGHT):
         total = np.float32(0)
-        for i in range(-RADIUS, RADIUS + 1):
-            part = TAPS[RADIUS] * pixel(image, row + i, col)
-            for j in range(1, RADIUS + 1):
-                part += TAPS[RADIUS + j] * (pixel(image, row + i, col - j) + pixel(image, row + i, col + j))
-            total += TAPS[RADIUS + i] * part
+        for j in range(7):
+            total += taps[j] * tile[i, x + j]
+        across[i, x] = total
+    cuda.syncthreads()
+    if row < rows and col < cols:
+        total = np.float32(0)
+        for i in range(7):
+            total += taps[i] * across[y + i, x]
         out[row, col] = total
 """
+FILL = """
+    for i in range(y, TILE_ROWS, HEIGHT):
+        for j in range(x, TILE_COLS, WIDTH):
+            r, c = top + i, left + j
+            tile[i, j] = image[r, c] if 0 <= r < rows and 0 <= c < cols else 0
+"""
+NINE_LOADS = """
+    for dy in (-RADIUS, 0, RADIUS):
+        for dx in (-RADIUS, 0, RADIUS):
+            r, c = row + dy, col + dx
+            tile[y + RADIUS + dy, x + RADIUS + dx] = image[r, c] if 0 <= r < rows and 0 <= c < cols else 0
+"""
+INSIDE = "0 <= r < rows and 0 <= c < cols"
+TERM = f"if {INSIDE}:\n                    total += weights[i, j] * image[r, c]"
+NEAREST = "total += weights[i, j] * image[min(max(r, 0), rows - 1), min(max(c, 0), cols - 1)]"
+ELSE_0 = f"total += weights[i, j] * (image[r, c] if {INSIDE} else 0)"
+FROM_THE_CENTRE = PLAIN.replace("range(SIDE)", "range(-RADIUS, RADIUS + 1)").replace(" - RADIUS", "")
+ONLY_WITH_A_PIXEL = INSIDE, f"row < rows and col < cols and {INSIDE}"
+NO_TILE = BLUR.replace(f"{FILL}    cuda.syncthreads()", "").replace(
+    "total += taps[j] * tile[i, x + j]",
+    """if 0 <= top + i < rows and 0 <= left + x + j < cols:
+                total += taps[j] * image[top + i, left + x + j]""",
+)
+EVERY_ROW = BLUR.replace("y, TILE_ROWS, HEIGHT):\n        total", "y, y + SIDE):\n        total")
 
 RIGHT = {
-    "convolve": [CLAMPED, BY_THE_WEIGHTS_SHAPE],
-    "convolve_tiled": [BY_SIDES_AND_CORNERS, WITH_SHARED_WEIGHTS],
-    "blur": [FOLDED, TWO_ROWS_EACH],
+    "convolve": [PLAIN, CLIPPED],
+    "convolve_tiled": [TILED, TILED.replace(FILL, NINE_LOADS)],
+    "blur": [BLUR, NO_TILE],
 }
 
 WRONG = {
     "convolve": [
-        Mistake(
-            "repeats the edge", CLAMPED.replace("r == row + dy and c == col + dx", "True"), "wrong-result", "nearest"
-        ),
-        Mistake(
-            "flipped",
-            CLAMPED.replace("dy + RADIUS, dx + RADIUS", "RADIUS - dy, RADIUS - dx"),
-            "wrong-result",
-            "flipped",
-        ),
-        Mistake("one short", CLAMPED.replace("RADIUS + 1", "RADIUS"), "wrong-result", "one short"),
+        Mistake("weights from the centre", FROM_THE_CENTRE, "wrong-result", "wraps round in `weights`"),
+        Mistake("0 is outside", PLAIN.replace("0 <=", "0 <"), "wrong-result", "first row and column"),
+        Mistake("repeats the edge", PLAIN.replace(TERM, NEAREST), "wrong-result", "nearest"),
+        Mistake("else 0", PLAIN.replace(TERM, ELSE_0), "over-budget", "after an `else`"),
     ],
     "convolve_tiled": [
+        Mistake("spare threads load nothing", TILED.replace(*ONLY_WITH_A_PIXEL), "wrong-result", "must still load"),
         Mistake(
-            "no corners",
-            BY_SIDES_AND_CORNERS.replace("if (dy", "if dx * dy == 0 and (dy"),
-            "uninitialized",
-            "Every cell",
+            "off centre",
+            TILED.replace("y + i, x + j", "y + i - RADIUS, x + j - RADIUS"),
+            "wrong-result",
+            "taken off twice",
         ),
-        Mistake("no tile", BY_THE_WEIGHTS_SHAPE.replace("convolve", "convolve_tiled"), "wrong-method", "loads 49"),
     ],
     "blur": [
-        Mistake("shares no sum", EACH_FOR_ITSELF, "wrong-method", "more than 50 FLOP"),
-        Mistake("only across", TWO_ROWS_EACH.replace("[y + i, x]", "[y + RADIUS, x]"), "wrong-result", "only across"),
+        Mistake("spare threads load nothing", BLUR.replace(*ONLY_WITH_A_PIXEL), "wrong-result", "must still load"),
+        Mistake("shares no sum", EVERY_ROW, "wrong-method", "more than 50 FLOP"),
     ],
 }

@@ -1,121 +1,109 @@
-"""Model-written answers that take other readings of the statements. Their writer had seen the checks."""
+"""Model-written answers, from the statements alone."""
 
 from other_answers import Mistake
 
-SLICED = """
-@cuda.jit
-def spmv_threads(starts, columns, values, x, out):
-    for row in range(cuda.grid(1), len(out), cuda.gridsize(1)):
-        a, b = starts[row], starts[row + 1]
-        total = np.float32(0)
-        for value, column in zip(values[a:b], columns[a:b]):
-            total += value * x[column]
-        out[row] = total
-"""
-TWO_AT_A_TIME = """
+THREADS = """
 @cuda.jit
 def spmv_threads(starts, columns, values, x, out):
     row = cuda.grid(1)
     if row < out.size:
-        even = odd = np.float32(0)
-        stop = starts[row + 1]
-        for k in range(starts[row], stop, 2):
-            even += values[k] * x[columns[k]]
-            if k + 1 < stop:
-                odd += values[k + 1] * x[columns[k + 1]]
-        out[row] = even + odd
+        total = np.float32(0)
+        for k in range(starts[row], starts[row + 1]):
+            total += values[k] * x[columns[k]]
+        out[row] = total
 """
-SUMS_EACH_TURN = """
+SLICED = """
+@cuda.jit
+def spmv_threads(starts, columns, values, x, out):
+    row = cuda.grid(1)
+    if row >= len(starts) - 1:
+        return
+    a, b = starts[row], starts[row + 1]
+    total = np.float32(0)
+    for value, column in zip(values[a:b], columns[a:b]):
+        total += value * x[column]
+    out[row] = total
+"""
+WARPS = """
 @cuda.jit
 def spmv_warps(starts, columns, values, x, out):
     row, lane = cuda.grid(1) // 32, cuda.laneid
-    if row < out.size:
-        total, stop = np.float32(0), starts[row + 1]
-        for base in range(starts[row], stop, 32):
-            k = base + lane
-            total += sum_of_lanes(values[k] * x[columns[k]] if k < stop else np.float32(0))
-        if lane == 31:
-            out[row] = total
+    if row >= out.size:
+        return
+    total = np.float32(0)
+    for k in range(starts[row] + lane, starts[row + 1], 32):
+        total += values[k] * x[columns[k]]
+    total = sum_of_lanes(total)
+    if lane == 0:
+        out[row] = total
 """
 SPARE_WARPS_STAY = """
 @cuda.jit
 def spmv_warps(starts, columns, values, x, out):
     row, lane = cuda.grid(1) // 32, cuda.laneid
-    k, stop = starts[min(row, out.size)] + lane, starts[min(row + 1, out.size)]
     total = np.float32(0)
-    while k < stop:
-        total += values[k] * x[columns[k]]
-        k += 32
-    total = sum_of_lanes(total)
-    if row < out.size and lane == 0:
+    if row < out.size:
+        k, end = starts[row], starts[row + 1]
+        while k < end:
+            if k + lane < end:
+                total += values[k + lane] * x[columns[k + lane]]
+            k += 32
+    for step in (16, 8, 4, 2, 1):
+        total += cuda.shfl_down_sync(ALL_LANES, total, step)
+    if lane == 0 and row < out.size:
         out[row] = total
+"""
+ENTRIES = """
+@cuda.jit
+def spmv_entries(rows, columns, values, x, out):
+    k, lane = cuda.grid(1), cuda.laneid
+    row, term = -1, np.float32(0)
+    if k < values.size:
+        row, term = rows[k], values[k] * x[columns[k]]
+    if cuda.all_sync(ALL_LANES, row == cuda.shfl_sync(ALL_LANES, row, 0)):
+        term = sum_of_lanes(term)
+        if lane == 0:
+            cuda.atomic.add(out, row, term)
+    elif k < values.size:
+        cuda.atomic.add(out, row, term)
 """
 BY_THE_ENDS = """
 @cuda.jit
 def spmv_entries(rows, columns, values, x, out):
     k, lane = cuda.grid(1), cuda.laneid
+    if k >= values.size:
+        return
     first = k - lane
-    if first + 31 < rows.size and rows[first] == rows[first + 31]:
-        total = sum_of_lanes(values[k] * x[columns[k]])
-        if lane == 0:
+    term = values[k] * x[columns[k]]
+    if first + 31 < values.size and rows[first] == rows[first + 31]:
+        total = sum_of_lanes(term)
+        if lane == 31:
             cuda.atomic.add(out, rows[k], total)
-    elif k < rows.size:
-        cuda.atomic.add(out, rows[k], values[k] * x[columns[k]])
+    else:
+        cuda.atomic.add(out, rows[k], term)
 """
-# A lane past the end adds 0 to row 0.
-ADDS_ZEROS = """
-@cuda.jit
-def spmv_entries(rows, columns, values, x, out):
-    k = cuda.grid(1)
-    row, term = 0, np.float32(0)
-    if k < values.size:
-        row, term = rows[k], values[k] * x[columns[k]]
-    total = sum_of_lanes(term)
-    if cuda.any_sync(ALL_LANES, row != cuda.shfl_sync(ALL_LANES, row, 31)):
-        cuda.atomic.add(out, row, term)
-    elif cuda.laneid == 5:
-        cuda.atomic.add(out, row, total)
-"""
+TERM = "values[k] * x[columns[k]]"
+SUMS_IN_THE_LOOP = WARPS.replace("total = sum_of_lanes(total)", "").replace(TERM, f"sum_of_lanes({TERM})")
+LIKE_LANE_0 = "row == cuda.shfl_sync(ALL_LANES, row, 0)"
+NO_VOTE = ENTRIES.replace(f"cuda.all_sync(ALL_LANES, {LIKE_LANE_0})", LIKE_LANE_0)
 
 RIGHT = {
-    "spmv_threads": [SLICED, TWO_AT_A_TIME],
-    "spmv_warps": [SUMS_EACH_TURN, SPARE_WARPS_STAY],
-    "spmv_entries": [BY_THE_ENDS, ADDS_ZEROS],
+    "spmv_threads": [THREADS, SLICED],
+    "spmv_warps": [WARPS, SPARE_WARPS_STAY],
+    "spmv_entries": [ENTRIES, BY_THE_ENDS],
 }
 
 WRONG = {
     "spmv_threads": [
-        Mistake(
-            "gives up on a long row",
-            SLICED.replace("starts[row + 1]", "min(starts[row + 1], starts[row] + 8192)"),
-            "wrong-result",
-            "`out[2]`",
-        ),
-        Mistake(
-            "runs into the next row",
-            TWO_AT_A_TIME.replace("k + 1 < stop", "k + 1 < values.size"),
-            "wrong-result",
-            "`out[1]`",
-        ),
+        Mistake("a row for each column", THREADS.replace("out.size", "x.size"), "out-of-bounds", "`out.size` rows"),
+        Mistake("stores in the loop", THREADS.replace("out[row]", "    out[row]"), "unwritten", "no entries"),
     ],
     "spmv_warps": [
-        Mistake("no loop", SPARE_WARPS_STAY.replace("while", "if"), "wrong-result", "first 32 entries"),
-        Mistake(
-            "one size of block",
-            SUMS_EACH_TURN.replace("cuda.grid(1) // 32", "cuda.blockIdx.x * 4 + cuda.threadIdx.x // 32"),
-            "unwritten",
-            "No thread writes",
-        ),
+        Mistake("sums in the loop", SUMS_IN_THE_LOOP, "barrier-divergence", "or the loop"),
+        Mistake("drops the sum", WARPS.replace("total = sum_of", "sum_of"), "wrong-result", "lane 0's part"),
     ],
     "spmv_entries": [
-        Mistake(
-            "stores a warp's sum",
-            BY_THE_ENDS.replace("cuda.atomic.add(out, rows[k], total)", "out[rows[k]] = total"),
-            "race",
-            "every time",
-        ),
-        Mistake(
-            "one lane short", BY_THE_ENDS.replace("rows[first + 31]", "rows[first + 30]"), "wrong-result", "should be"
-        ),
+        Mistake("no vote", NO_VOTE, "barrier-divergence", "the same in every lane"),
+        Mistake("mixed warps add nothing", ENTRIES.partition("    elif")[0], "wrong-result", "adds nothing"),
     ],
 }

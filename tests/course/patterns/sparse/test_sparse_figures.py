@@ -3,7 +3,7 @@ import pytest
 from accuracy import recorded
 from pictures import changed, drawn, figure_and_text, names_in, predicted_series
 
-from gpukit import GpukitError, ptx, show, trace
+from gpukit import GpukitError, predict, ptx, show, trace
 from gpukit.course.patterns.sparse.figures import _ROW_LENGTHS
 
 pytestmark = pytest.mark.usefixtures("no_gpu")
@@ -52,6 +52,12 @@ def test_one_long_row_holds_up_all_but_a_thread_for_each_entry(shown):
     for threads, warps, entries in times(show.time_by_longest_row, shown, ["rows of 8", "one row of 32768"]):
         assert threads[-1] > 10 * warps[-1] > 15 * warps[0]
         assert entries[-1] < 1.5 * entries[0]
+
+
+def test_combining_in_a_warp_saves_most_of_the_time():
+    names = names_in("sparse")
+    each, combined = (predict(names[name], *names["launch"]).seconds for name in ("spmv_atomically", "spmv_entries"))
+    assert each > 10 * combined
 
 
 def test_a_wrong_kernel_gets_no_time(shown):
