@@ -117,11 +117,12 @@ def _in_the_opposite_order(kernel: Executable, case: Case) -> Failure | None:
 
 def only_in_one_order(failure: Failure) -> Failure:
     """For the failure of a launch in the opposite order, when the first order was right."""
+    cause = "It counts on which thread or block reaches an atomic first, and a GPU makes no promise of that."
     return replace(
         failure,
         message="It is right in one order of threads, but a GPU may run them in any, and the opposite order fails. "
         f"{failure.message}",
-        cause="It counts on which thread or block reaches an atomic first, and a GPU makes no promise of that.",
+        cause=f"{cause} {failure.cause}".strip() if failure.kind == "wrong-result" else cause,
         title="right in only one order of threads",
     )
 

@@ -293,7 +293,8 @@ class PendingWork:
         if self._callback:
             cure = "Add the callback to that stream, or make its stream wait with an event."
         else:
-            wait = "cuda.synchronize()" if earlier.step.actor is self.order.default else "stream.synchronize()"
-            cure = f"The host only queues work, and goes on at once. Wait for it first, with `{wait}`."
+            cure = "The host only queues work, and goes on at once. Wait for it first, with `cuda.synchronize()`"
+            is_default = earlier.step.actor is self.order.default
+            cure += "." if is_default else ", or with `stream.synchronize()` on each stream that has such work."
         summary = f"{who} {does}, while {earlier}. {cure}"
         return Fault("race", summary, (earlier.work.line, line) if is_seen and is_users else (earlier.work.line,))
