@@ -9,11 +9,13 @@ from gpukit.course._cases import Cases, ceil_div, exercise, extremes, floats
 from gpukit.course._inspections import Inspection, Launch, inspected, wrong_method
 from gpukit.course.patterns.scan._hand_overs import fence_steps
 from gpukit.engine import Details
-from gpukit.judge import JUDGING, Failure, KernelCase, Output, trace_case
+from gpukit.judge import JUDGING, Case, Failure, KernelCase, Output, trace_case
 
 THREADS = 64
 _MOST_READ = 200  # by one thread of `find_largest`
 _UNTOUCHED = -7
+_PATIENT = replace(JUDGING, most_steps=5_000)  # One block that does not wait needs far fewer.
+_BY_START = "The tiles come in the order in which their blocks start. Work out `i` from the ticket, not `cuda.grid(1)`."
 _STAY = dict.fromkeys(
     [("barrier-divergence", ""), ("uninitialized", "`cells[")],
     "Every thread must call the device functions, since they have barriers. Past the end, it scans a 0.",
@@ -52,6 +54,20 @@ def _by_ticket(launch: Launch) -> Failure | None:
     )
 
 
+def _waits(launch: Launch) -> Failure | None:
+    """In the judge's orders no block overtakes another. Here one gets the second ticket, and none has the first."""
+    x, _, *rest = launch.case.arguments
+    run = trace_case(launch.kernel, Case(x, np.ones(1, np.int32), *rest, grid=1, block=THREADS), _PATIENT)
+    read, written = (run.accesses(run.arrays[position]).index for position in (0, len(rest) + 1))
+    if run.fault or 0 in read or not written.size:
+        return None
+    return wrong_method(
+        "the second tile's block does not wait for the first's. A ticket says which block started first, and on a GPU "
+        "a later one may overtake it.",
+        "Wait for a flag that the earlier tile's block sets. An atomic sum serves the blocks in any order.",
+    )
+
+
 def _reader_fences(launch: Launch) -> Failure | None:
     """The engine asks only for the writer's fence."""
     run = launch.trace
@@ -80,7 +96,7 @@ def _handing_over(x: NDArray[Any], out: Output, arrays: int, causes: dict[tuple[
     # These may end with any values.
     scratch = [Output(np.zeros(size, np.int32), tolerance=np.inf, initial=0) for size in (1, *[tiles] * arrays)]
     own = _reads_at_most(1, "A block learns of the earlier tiles only from what their blocks hand over.")
-    checker = inspected(own, _by_ticket, _reader_fences) if 2 < tiles < 8 else None
+    checker = inspected(own, _by_ticket, _waits, _reader_fences) if 2 < tiles < 8 else None
     causes = _STAY | causes
     return KernelCase(x, *scratch, out, grid=tiles, block=THREADS, causes=causes, checker=checker)
 
@@ -108,12 +124,14 @@ def chained_scan(rng: Generator) -> Cases:
         x = rng.integers(-scale // 2, scale, size, np.int32, endpoint=True)
         right = x.cumsum(dtype=np.int32)
         before = _before_own_tile(right)
+        after = right[-1] - right[np.minimum(np.arange(size) | THREADS - 1, size - 1)]
         mistakes = {
             "Each total should include the thread's own element.": right - x,
             "Each tile starts again from 0. Add the total that is handed over.": right - before,
             "A block hands over only its own tile's sum. Add what it was handed to that.": (
                 right - np.append(np.zeros(THREADS, np.int32), before)[:size]
             ),
+            _BY_START: right - before + after,
         }
         yield _handing_over(x, Output(right, mistakes=mistakes), 2, causes)
 
@@ -158,10 +176,14 @@ def keep_positive(rng: Generator) -> Cases:
     every = np.append(1 + floats(rng, 127) ** 2, np.float32("inf"))
     for x in (few, few[:1], none, every, gap, extremes(rng, 193), floats(rng, 1500)):
         start = np.full(x.size, _UNTOUCHED, np.float32)
-        right, with_zeros = (np.append(kept, start)[: x.size] for kept in (x[x > 0], x[x >= 0]))
+        backwards = np.concatenate(np.split(x, range(THREADS, x.size, THREADS))[::-1])
+        right, with_zeros, by_start = (
+            np.append(kept, start)[: x.size] for kept in (x[x > 0], x[x >= 0], backwards[backwards > 0])
+        )
         mistakes = {
             "A zero is not above 0, and is not kept.": with_zeros,
             "Each is one place too far: the running count includes the keeper itself.": np.roll(right, 1),
+            _BY_START: by_start,
         }
         yield _handing_over(x, Output(right, initial=start, mistakes=mistakes), 3, causes)
 

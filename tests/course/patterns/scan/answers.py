@@ -4,44 +4,51 @@ RIGHT = {
     "chained_scan": """
         @cuda.jit
         def chained_scan(x, counter, flags, totals, out):
-            before = cuda.shared.array(1, np.int32)
             t, tile = cuda.threadIdx.x, take_ticket(counter)
-            i, value = tile * THREADS + t, 0
-            if i < x.size:
-                value = x[i]
-            running, _ = scan_block(value)
-            if t == THREADS - 1:
-                while tile and cuda.atomic.cas(flags, tile - 1, 5, 5) != 5:
+            i = tile * THREADS + t
+            running, total = scan_block(x[i] if i < x.size else 0)
+            if t == 0 and tile > 0:
+                while cuda.atomic.add(flags, tile - 1, 0) == 0:
                     cuda.nanosleep(20)
                 cuda.threadfence()
-                before[0] = totals[tile - 1] if tile else 0
-                totals[tile] = before[0] + running
-                cuda.threadfence()
-                cuda.atomic.add(flags, tile, 5)
             cuda.syncthreads()
+            before = totals[tile - 1] if tile else 0
+            if t == 0:
+                totals[tile] = before + total
+                cuda.threadfence()
+                cuda.atomic.exch(flags, tile, 1)
             if i < x.size:
-                out[i] = running + before[0]
+                out[i] = before + running
     """,
     "find_largest": """
         @cuda.jit
         def find_largest(x, best):
             i = cuda.grid(1)
-            if i >= x.size:
+            if cuda.threadIdx.x:
                 return
-            seen = cuda.atomic.add(best, 0, 0)
+            for j in range(i, min(i + THREADS, x.size)):
+                i = j if x[j] > x[i] else i
+            seen = best[0]
             while not (x[seen] > x[i] or (x[seen] == x[i] and seen <= i)):
                 seen = cuda.atomic.cas(best, 0, seen, i)
     """,
     "keep_positive": """
         @cuda.jit
         def keep_positive(x, counter, flags, own, totals, out):
-            tile = take_ticket(counter)
+            before, tile = cuda.shared.array(1, np.int32), take_ticket(counter)
             i = tile * THREADS + cuda.threadIdx.x
-            is_dropped = i >= x.size or x[i] <= 0
-            dropped, total = scan_block(np.int32(is_dropped))
-            dropped += look_back(tile, total, flags, own, totals)
-            if not is_dropped:
-                out[i - dropped] = x[i]
+            is_kept = i < x.size and x[i] > 0
+            running, total = scan_block(np.int32(is_kept))
+            if cuda.threadIdx.x == 0:
+                while cuda.atomic.add(flags, 0, 0) != tile:
+                    pass
+                cuda.threadfence()
+                before[0] = cuda.atomic.add(totals, 0, total)
+                cuda.threadfence()
+                cuda.atomic.add(flags, 0, 1)
+            cuda.syncthreads()
+            if is_kept:
+                out[before[0] + running - 1] = x[i]
     """,
     "radix_pass": """
         @cuda.jit
@@ -77,6 +84,7 @@ WRONG = {
     ],
     "find_largest": [
         Mistake("no retry", ("if found == seen:", "if found >= 0:"), "wrong-result", "`best[0]` is"),
+        Mistake("takes 0 for the least", ("i < x.size", "i < x.size and x[i] > 0"), "wrong-result", "should be 69"),
         Mistake("last wins", ("i < seen", "i > seen"), "wrong-result", "the first must win"),
         Mistake(
             "a plain store",
@@ -99,7 +107,8 @@ WRONG = {
         ),
     ],
     "keep_positive": [
-        Mistake("keeps zeros", ("value > 0", "i < x.size and value >= 0"), "wrong-result", "A zero is not above 0"),
+        Mistake("drops tiny ones", ("value > 0", "value > 1e-20"), "wrong-result", "`out["),
+        Mistake("elements by grid", ("tile * THREADS + t", "cuda.grid(1)"), "wrong-result", "from the ticket"),
         Mistake("one too far", ("running - 1", "running"), "wrong-result", "one place too far"),
         Mistake("by blockIdx", ("take_ticket(counter)", "cuda.blockIdx.x"), "wrong-method", "has not started"),
         Mistake("places in the tile", ("before + running", "running"), "race", "in any tile"),
@@ -111,7 +120,12 @@ WRONG = {
         ),
     ],
     "radix_pass": [
-        Mistake("ones from the end", ("zeros_before[-1] + i - zeros", "-1 - i + zeros"), "wrong-result", "reverse"),
+        Mistake(
+            "leaves early",
+            ("    is_zero =", "    if i >= keys.size:\n        return\n    is_zero ="),
+            "uninitialized",
+            "Every thread must call",
+        ),
         Mistake("always bit 0", ("keys[i] >> bit", "keys[i]"), "race", "Two keys get one place"),
         Mistake("places in the tile", ("zeros_before[b] + running", "running"), "race", "Two keys get one place"),
         Mistake(

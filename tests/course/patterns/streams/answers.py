@@ -47,11 +47,9 @@ RIGHT = {
 }
 
 DOWNLOAD, END = "d_result.copy_to_host(out[part], stream)", "    cuda.synchronize()\n"
-ANOTHER = "def {}(x, out, chunks):\n    return {}(x, out, chunks)"
 
 WRONG = {
     "solve_overlapped": [
-        Mistake("one stream", ANOTHER.format("solve_overlapped", "solve_in_a_stream"), "wrong-method", "in one stream"),
         Mistake("pageable in", ("x[part], stream", "x[part].copy(), stream"), "wrong-method", "pageable memory"),
         Mistake(
             "pageable out", (DOWNLOAD, "out[part] = d_result.copy_to_host(stream=stream)"), "wrong-method", "pageable"
@@ -61,7 +59,13 @@ WRONG = {
             "default stream", ("THREADS, stream]", "THREADS]"), "wrong-method", "A launch is in the default stream"
         ),
         Mistake("no wait", (END, ""), "race", "Wait for it first"),
-        Mistake("waits for the last stream", (END, "    stream.synchronize()\n"), "race", "Wait for it first"),
+        Mistake("copies in the default stream", ("out[part], stream", "out[part]"), "wrong-method", "A copy is in the"),
+        Mistake(
+            "neighbours share a stream",
+            ("cuda.stream()", "stream if start // size % 2 else cuda.stream()"),
+            "wrong-method",
+            "Let neighbouring chunks use different streams",
+        ),
         Mistake("chunks too large", ("x.size / chunks", "2 * x.size / chunks"), "wrong-method", "one copy moves 4"),
         Mistake("no short chunk", ("0, x.size, size", "0, x.size - size + 1, size"), "wrong-result", "may be short"),
     ],
@@ -80,7 +84,6 @@ WRONG = {
         Mistake("two streams", ("out[part], outward", "out[part], working"), "wrong-method", "one stream of their own"),
     ],
     "solve_in_buffers": [
-        Mistake("a new stream each time", ("streams[turn]", "cuda.stream()"), "race", "Two streams race"),
         Mistake("one buffer", ("number % 3", "0"), "wrong-method", "in one stream"),
         Mistake("four buffers", ("(3, size)", "(4, size)"), "wrong-method", "room for 16 elements"),
         Mistake("a full last chunk", (":length]", ":]"), "error", "cannot change the shape"),
