@@ -63,16 +63,19 @@ def _running_mistakes(scores: Wide, v: Wide, step: int) -> dict[str, Wide]:
     ends = np.minimum(np.arange(length) // step * step + step, length) - 1
     stale = np.exp(scores - np.maximum.accumulate(scores, axis=-1)[..., ends])
     terms = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    from_zero = np.exp(scores - scores.max(axis=-1, keepdims=True).clip(0))
     total, stale_total = terms.sum(axis=-1, keepdims=True), stale.sum(axis=-1, keepdims=True)
     return {
         "`mix` is not rescaled when the peak rises. It needs the same factor as `total`.": stale @ v / total,
         "`total` is not rescaled when the peak rises. It needs the same factor as `mix`.": terms @ v / stale_total,
         "Nothing is rescaled when the peak rises. Do that while you still have the old peak.": stale @ v / stale_total,
         "`mix` must still be divided by `total`.": terms @ v,
+        "These scores are all far below 0, but the peak is 0, so every term is 0. Start the peak below any score, and "
+        "let no hidden score raise it.": from_zero @ v / from_zero.sum(axis=-1, keepdims=True),
     }
 
 
-def _result(inputs: _Inputs, *, causal: bool, step: int = 1) -> Output:
+def _result(inputs: _Inputs, *, causal: bool, tm: int = 1, step: int = 1) -> Output:
     q, k, v = (each.astype(np.float64) for each in inputs[:3])
     length, keys = q.shape[1], k.transpose(0, 2, 1)
     ahead = np.arange(length) - np.arange(length)[:, None]  # how far each key is past each query
@@ -82,11 +85,15 @@ def _result(inputs: _Inputs, *, causal: bool, step: int = 1) -> Output:
     with np.errstate(all="ignore"):
         mistakes: dict[str, Any] = _running_mistakes(scores, v, step)
         mistakes["The scores must be multiplied by `SCALE`."] = weights_of(scores / _SCALE) @ v
+        mistakes["The scores are multiplied by `SCALE` twice."] = weights_of(scores * _SCALE) @ v
         if causal:
-            mistakes |= _masking_mistakes(unmasked, ahead, v, step)
+            mistakes |= _masking_mistakes(unmasked, ahead, v, tm, step)
         else:
             padded = np.pad(scores, ((0, 0), (0, 0), (0, -length % step)))
-            why = "The keys past the end are zeros, so they score 0, and get a weight. Set their scores to -inf."
+            why = (
+                "The keys past the end are zeros, so they score 0, and get a weight. Set a score to -inf wherever its "
+                "key's position, `j * tn` plus its column, is `length` or more."
+            )
             mistakes[why] = weights_of(padded)[..., :length] @ v
     # An answer may round its scaled queries, and its weights, to FP16. What all of a row's scores share cancels out.
     by_halves = float(_HALF.eps) / 2 * abs(q) @ abs(keys - keys.mean(axis=-1, keepdims=True))
@@ -96,28 +103,36 @@ def _result(inputs: _Inputs, *, causal: bool, step: int = 1) -> Output:
     return Finite((weights @ v).astype(np.float16), tolerance=tolerance, mistakes=mistakes)
 
 
-def _masking_mistakes(scores: Wide, ahead: NDArray[Any], v: Wide, step: int) -> dict[str, Wide]:
+def _masking_mistakes(scores: Wide, ahead: NDArray[Any], v: Wide, tm: int, step: int) -> dict[str, Wide]:
     hidden = {
         "Nothing is hidden. A query must not see the keys after its own position.": ahead > len(ahead),
         "Each query misses its own key. Only the keys after it are hidden.": ahead >= 0,
         "The mask is the wrong way round. A query sees the keys up to its own, and not those from it on.": ahead < 0,
     }
     if step > 1:
-        past_the_tile = np.arange(len(ahead)) // step > np.arange(len(ahead))[:, None] // step
+        places = np.arange(len(ahead))
+        past_the_tile = places // step > places[:, None] // step
         hidden["Whole tiles are skipped, but the tile on the diagonal has hidden scores too. Mask those."] = (
             past_the_tile
         )
+        too_soon = (
+            "The loop ends too soon. Block `i` sees up to `(i + 1) * tm` keys, which may fill over `i + 1` tiles."
+        )
+        hidden[too_soon] = (ahead > 0) | (places // step > places[:, None] // tm)
     return {why: weights_of(np.where(mask, -np.inf, scores)) @ v for why, mask in hidden.items()}
 
 
 def _loads_once(pairs: int, advice: str) -> Inspection:
-    """`pairs` of a query and a key that it sees. A query may load one key more, as a loop that looks ahead does."""
+    """`pairs` of a query and a key that it sees. A query may load one of its keys again, such as to start the peak."""
 
     def inspection(launch: Launch) -> Failure | None:
         for name, accesses in map(launch.array, (1, 2)):
-            if (rows := int((accesses.kind == "load").sum()) // HEAD_SIZE) > pairs + _TRACED:
+            is_load = accesses.kind == "load"
+            rows = int(is_load.sum()) // HEAD_SIZE
+            by_warp = np.stack([accesses.block, accesses.thread // WARP_SIZE, accesses._address])[:, is_load]
+            if rows > pairs + _TRACED or np.unique(by_warp, axis=1).shape[1] > pairs * HEAD_SIZE:
                 message = f"it loads {rows:,} rows of `{name}`, where its queries see {pairs:,} in all."
-                return wrong_method(message, advice, launch.lines(accesses, accesses.kind == "load"))
+                return wrong_method(message, advice, launch.lines(accesses, is_load))
         return None
 
     return inspection
@@ -198,7 +213,7 @@ def _by_tiles(rng: Generator, *, causal: bool) -> Cases:
         once = Budget("stores_by_one_block", at_most=1, advice="Keep `mix` in a tile, and store it once at the end.")
         yield TileCase(
             *inputs[:3],
-            _result(inputs, causal=causal, step=tn),
+            _result(inputs, causal=causal, tm=tm, step=tn),
             tm,
             tn,
             grid=(blocks, heads),

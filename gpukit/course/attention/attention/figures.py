@@ -175,11 +175,13 @@ def score_tiles(kernel: Any = None, *, causal: bool = False) -> None:
         states = np.full((_LENGTH, _LENGTH), _UNVISITED)
         for block in visits:
             for number, (rows, columns) in enumerate(block[:step], 1):
-                states[np.ix_(rows, columns)] = _NOW if number == step else _GONE
+                states[np.ix_(rows, columns)] = _NOW if number == step and not causal else _GONE
         if causal:
             states[(states != _UNVISITED) & ~np.tri(_LENGTH, dtype=bool)] = _WASTED
         busy = sum(len(block) >= step for block in visits)
         now = f"At step {step}, the chip holds {counted(busy, 'tile')} of scores: one for each block that is at work."
+        if causal:  # The mask's colour would cover the tiles that are on the chip.
+            now = f"Step {step} has work for {counted(busy, 'block')}."
         return Picture(_tile_chart(f"{title}, at step {step}", source, states), f"{now} {caption}")
 
     explore([Control("step", range(1, steps + 1), steps if causal else min(3, steps))], draw)

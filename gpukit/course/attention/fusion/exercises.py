@@ -108,6 +108,9 @@ def _softmax_mistakes(x: NDArray[np.float64], weights: NDArray[np.float64]) -> d
         "Each lane has used its own peak and total. Join the lanes' before the second pass.": (
             np.exp(x - peaks[:, owner]) / totals[:, owner]
         ),
+        "The second pass measures from each lane's own peak. Use the row's.": (
+            np.exp(x - peaks[:, owner]) / weights.sum(axis=1, keepdims=True)
+        ),
         "The lanes' totals were measured from different peaks. Rescale each to the row's peak, and then add them.": (
             weights / totals.sum(axis=1, keepdims=True)
         ),

@@ -43,7 +43,7 @@ _LENGTHS = (2**10, 2**16, 2**20, 2**22, _ELEMENTS)
 _WIDTHS = (128, 512, 2048, 8192)
 _THREADS = 512
 _SECTOR_BYTES = 32
-_ALL = "all the steps"
+_ALL = "unfused, in all"
 _SCORES = np.array([1, 0.5, 2, 1.5, 1, 3, 2.5, 0.5], np.float32)
 _MEANS = (1, 10, 100, 1000, 10_000, 100_000)
 _GUIDE = {"color": INK, "width": 1, "dash": "dot"}
@@ -196,7 +196,7 @@ def _beside(size: str, timer: Timer, launches: Mapping[str, Launch]) -> Picture:
         annotations=[panel_title("Bytes", 1), panel_title("Time", 2)],
     )
     caption = (
-        f"`{name}` loads and stores {moved[name] / moved[_ALL]:.0%} of the bytes of all the steps, and is {times.kind} "
+        f"`{name}` loads and stores {moved[name] / moved[_ALL]:.0%} of the unfused steps' bytes, and is {times.kind} "
         f"to take {seconds[name] / seconds[_ALL]:.0%} of their time. The model says that it is limited by "
         f"{predictions[name].limiter}. The bytes include those that a cache serves.{times.note}"
     )

@@ -74,6 +74,50 @@ BY_HAND = (
     "mix * factor + ct.sum(terms[:, :, None] * tile_of(v, head, j, tn)[None, :, :], axis=1)",
 )
 STORE = "\n    store_tile(out"
+AT_ONCE = (
+    BY_TILES.replace("0, length, tn", "1")
+    .replace("tn)", "256)")
+    .replace("arange(tn", "arange(256")
+    .replace("left + tn", "256")
+)
+KEEPING = """
+@cuda.jit
+def attend(q, k, v, out):
+    head, row, lane, length = cuda.blockIdx.y, cuda.grid(1) // 32, cuda.laneid, q.shape[1]
+    if row < length:
+        query, scores, peak = cuda.local.array(4, np.float32), cuda.local.array(1024, np.float32), LOWEST
+        for i in range(4):
+            query[i] = q[head, row, lane + 32 * i]
+        for j in range(length):
+            scores[j] = score_of(query, k[head, j])
+            peak = max(peak, scores[j])
+        for column in range(lane, HEAD_SIZE, 32):
+            mix = total = np.float32(0)
+            for j in range(length):
+                total += math.exp(scores[j] - peak)
+                mix += math.exp(scores[j] - peak) * np.float32(v[head, j, column])
+            out[head, row, column] = mix / total
+"""
+ALONE = """
+@cuda.jit
+def attend(q, k, v, out):
+    head, row, length = cuda.blockIdx.y, cuda.grid(1) // 32, q.shape[1]
+    if row < length and cuda.laneid == 0:
+        mix, peak, total = cuda.local.array(HEAD_SIZE, np.float32), LOWEST, np.float32(0)
+        for i in ptx.unroll(HEAD_SIZE):
+            mix[i] = 0
+        for j in range(length):
+            score = np.float32(0)
+            for i in range(HEAD_SIZE):
+                score += np.float32(q[head, row, i]) * np.float32(k[head, j, i]) * np.float32(SCALE)
+            factor, peak = math.exp(peak - max(peak, score)), max(peak, score)
+            term = math.exp(score - peak)
+            total = total * factor + term
+            for i in ptx.unroll(HEAD_SIZE):
+                mix[i] = mix[i] * factor + term * np.float32(v[head, j, i])
+        for i in ptx.unroll(HEAD_SIZE):
+            out[head, row, i] = mix[i] / total
+"""
 
 WRONG = {
     "attend": [
@@ -82,6 +126,8 @@ WRONG = {
         Mistake("has no peak", ("max(peak, score)", "np.float32(0)"), "wrong-result", "scores here are large"),
         Mistake("one head's keys", ("k[head, j]", "k[0, j]"), "wrong-result", "`out[1, "),
         Mistake("scores twice", ("max(peak, score)", "max(peak, score_of(query, k[head, j]))"), "wrong-method", "392"),
+        Mistake("holds the scores", KEEPING, "wrong-method", "`scores` would lie in slow local memory"),
+        Mistake("one lane works", ALONE, "wrong-method", "Each lane takes"),
         Mistake("shared memory", SHARED, "wrong-method", "uses shared memory"),
         Mistake("float64", ("LOWEST, np.float32(0)", "LOWEST, 0.0"), "over-budget", "float64"),
     ],
@@ -91,6 +137,7 @@ WRONG = {
         Mistake("leaves the total", ("total * factor", "total"), "wrong-result", "`total` is not rescaled"),
         Mistake("masks too gently", ("scores, -math.inf", "scores, -1e4"), "wrong-result", "`out[1, "),
         Mistake("multiplies in FP32", IN_FP32, "wrong-method", "multiplies tiles of float32"),
+        Mistake("all at once", AT_ONCE, "wrong-method", "at once"),
         Mistake("multiplies by hand", BY_HAND, "wrong-method", "both of its products"),
         Mistake("stores at each step", (STORE, STORE.replace("\n", "\n    ")), "over-budget", "store it once"),
     ],
@@ -103,7 +150,6 @@ WRONG = {
     "attend_causally_in_tiles": [
         Mistake("masks, and skips nothing", (SEEN, "ct.cdiv(length, tn)"), "wrong-method", "wholly hidden"),
         Mistake("skips, and masks nothing", ("columns <= rows", "columns < length"), "wrong-result", "the diagonal"),
-        Mistake("only for square tiles", (SEEN, "i + 1"), "wrong-result", "`tm` = 8, `tn` = 4"),
         Mistake("runs past the end", (SEEN, "ct.cdiv((i + 1) * tm, tn)"), "out-of-bounds", "must stay in them"),
         Mistake("misses its own key", ("columns <= rows", "columns < rows"), "wrong-result", "misses its own key"),
     ],

@@ -1,133 +1,146 @@
-"""Model-written answers that keep to the statements, or seem to, by other methods than the solutions'."""
+"""Model-written answers, from the statements alone."""
 
 from other_answers import Mistake
 
-# It keeps the result so far, and not a sum to be divided.
-AVERAGING = """
+WARPS = """
 @cuda.jit
-def NAME(q, k, v, out):
-    head, row, lane, length = cuda.blockIdx.y, cuda.grid(1) // 32, cuda.laneid, q.shape[1]
-    if row < length:
+def attend(q, k, v, out):
+    head, row, lane = cuda.blockIdx.y, cuda.grid(1) // 32, cuda.laneid
+    length = q.shape[1]
+    if row >= length:
+        return
+    query, mix = cuda.local.array(4, np.float32), cuda.local.array(4, np.float32)
+    for i in ptx.unroll(4):
+        query[i], mix[i] = q[head, row, lane + 32 * i], 0
+    peak, total = LOWEST, np.float32(0)
+    for j in range(length):
+        score = score_of(query, k[head, j])
+        new_peak = max(peak, score)
+        factor, term = math.exp(peak - new_peak), math.exp(score - new_peak)
+        total = total * factor + term
+        for i in ptx.unroll(4):
+            mix[i] = mix[i] * factor + term * np.float32(v[head, j, lane + 32 * i])
+        peak = new_peak
+    for i in ptx.unroll(4):
+        out[head, row, lane + 32 * i] = mix[i] / total
+"""
+BACKWARDS = """
+@cuda.jit
+def attend(q, k, v, out):
+    head, row, lane = cuda.blockIdx.y, cuda.grid(1) // 32, cuda.laneid
+    if row < q.shape[1]:
         query, mix = cuda.local.array(4, np.float32), cuda.local.array(4, np.float32)
         for i in range(4):
             query[i], mix[i] = q[head, row, lane + 32 * i], 0
-        peak, total = LOWEST, np.float32(0)
-        for j in range(SEEN):
-            score = score_of(query, k[head, j])
-            total *= math.exp(peak - max(peak, score))
-            peak = max(peak, score)
-            total += math.exp(score - peak)
-            for i in range(4):
-                mix[i] += (np.float32(v[head, j, lane + 32 * i]) - mix[i]) * math.exp(score - peak) / total
-        for i in range(4):
-            out[head, row, lane + 32 * i] = mix[i]
-"""
-# The last queries go first.
-REVERSED = (
-    AVERAGING.replace("cuda.grid(1) // 32", "q.shape[1] - 1 - cuda.grid(1) // 32")
-    .replace("row < length", "row >= 0")
-    .replace("@cuda.jit", "@cuda.jit(fastmath=True)")
-)
-KEEPING = """
-@cuda.jit
-def NAME(q, k, v, out):
-    head, row, lane, length = cuda.blockIdx.y, cuda.grid(1) // 32, cuda.laneid, q.shape[1]
-    if row < length:
-        query, scores, peak = cuda.local.array(4, np.float32), cuda.local.array(1024, np.float32), LOWEST
-        for i in range(4):
-            query[i] = q[head, row, lane + 32 * i]
-        for j in range(SEEN):
-            scores[j] = score_of(query, k[head, j])
-            peak = max(peak, scores[j])
-        for column in range(lane, HEAD_SIZE, 32):
-            mix = total = np.float32(0)
-            for j in range(SEEN):
-                total += math.exp(scores[j] - peak)
-                mix += math.exp(scores[j] - peak) * np.float32(v[head, j, column])
-            out[head, row, column] = mix / total
-"""
-ALONE = """
-@cuda.jit
-def NAME(q, k, v, out):
-    head, row, length = cuda.blockIdx.y, cuda.grid(1) // 32, q.shape[1]
-    if row < length and cuda.laneid == 0:
-        mix, peak, total = cuda.local.array(HEAD_SIZE, np.float32), LOWEST, np.float32(0)
-        for i in ptx.unroll(HEAD_SIZE):
-            mix[i] = 0
-        for j in range(SEEN):
-            score = np.float32(0)
-            for i in range(HEAD_SIZE):
-                score += np.float32(q[head, row, i]) * np.float32(k[head, j, i]) * np.float32(SCALE)
-            factor, peak = math.exp(peak - max(peak, score)), max(peak, score)
+        peak, total = np.float32(-math.inf), np.float32(0)
+        for j in range(q.shape[1] - 1, -1, -1):
+            score = score_of(query, k[head, j, :])
+            if score > peak:
+                factor = math.exp(peak - score)
+                peak, total = score, total * factor
+                for i in range(4):
+                    mix[i] *= factor
             term = math.exp(score - peak)
-            total = total * factor + term
-            for i in ptx.unroll(HEAD_SIZE):
-                mix[i] = mix[i] * factor + term * np.float32(v[head, j, i])
-        for i in ptx.unroll(HEAD_SIZE):
-            out[head, row, i] = mix[i] / total
+            total += term
+            for i in range(4):
+                mix[i] += term * np.float32(v[head, j, lane + 32 * i])
+        for i in range(4):
+            out[head, row, lane + 32 * i] = mix[i] / total
 """
-
-BACKWARDS = """
+TILES = """
 @ct.kernel
-def NAME(q, k, v, out, tm: ct.Constant[int], tn: ct.Constant[int]):
+def attend_in_tiles(q, k, v, out, tm: ct.Constant[int], tn: ct.Constant[int]):
     i, head, length = ct.bid(0), ct.bid(1), q.shape[1]
-    row = i * tm + ct.arange(tm, dtype=ct.int32)[:, None]
-    queries, mix = tile_of(q, head, i, tm), ct.zeros((tm, HEAD_SIZE), ct.float32)
-    peak, total = ct.full((tm, 1), -1e30, ct.float32), ct.zeros((tm, 1), ct.float32)
-    j = STEPS
-    while j > 0:
-        j -= 1
+    queries = tile_of(q, head, i, tm)
+    peak, total = ct.full((tm, 1), -math.inf, ct.float32), ct.zeros((tm, 1), ct.float32)
+    mix = ct.zeros((tm, HEAD_SIZE), ct.float32)
+    for j in range(ct.cdiv(length, tn)):
         keys, values = tile_of(k, head, j, tn), tile_of(v, head, j, tn)
-        scores = ct.transpose(ct.mma(keys, ct.transpose(queries), ct.zeros((tn, tm), ct.float32))) * SCALE
-        scores = ct.where(j * tn + ct.arange(tn, dtype=ct.int32)[None, :] >= SEEN, -math.inf, scores)
-        old, peak = peak, ct.maximum(peak, ct.max(scores, axis=1, keepdims=True))
-        terms = ct.exp(scores - peak).astype(ct.float16)
-        total = total * ct.exp(old - peak) + ct.sum(terms.astype(ct.float32), axis=1, keepdims=True)
-        mix = mix * ct.exp(old - peak) + ct.mma(terms, values, ct.zeros((tm, HEAD_SIZE), ct.float32))
+        scores = ct.mma(queries, ct.transpose(keys), ct.zeros((tm, tn), ct.float32)) * SCALE
+        columns = j * tn + ct.arange(tn, dtype=ct.int32)
+        scores = ct.where(columns < length, scores, -math.inf)
+        new_peak = ct.maximum(peak, ct.max(scores, axis=1, keepdims=True))
+        factor, terms = ct.exp(peak - new_peak), ct.exp(scores - new_peak)
+        total = total * factor + ct.sum(terms, axis=1, keepdims=True)
+        mix = ct.mma(terms.astype(ct.float16), values, mix * factor)
+        peak = new_peak
     store_tile(out, head, i, mix / total)
 """
-# A third product adds up the terms.
-WITH_ONES = BACKWARDS.replace(
-    "ct.sum(terms.astype(ct.float32), axis=1, keepdims=True)",
-    "ct.mma(terms, ct.ones((tn, 1), ct.float16), ct.zeros((tm, 1), ct.float32))",
+SCALED_LATE = """
+@ct.kernel
+def attend_in_tiles(q, k, v, out, tm: ct.Constant[int], tn: ct.Constant[int]):
+    i, head, length = ct.bid(0), ct.bid(1), q.shape[1]
+    queries = tile_of(q, head, i, tm)
+    peak, total = ct.full((tm, 1), -math.inf, ct.float32), ct.zeros((tm, 1), ct.float32)
+    mix = ct.zeros((tm, HEAD_SIZE), ct.float32)
+    for start in range(0, length, tn):
+        scores = ct.zeros((tm, tn), ct.float32)
+        scores = ct.mma(queries, ct.transpose(tile_of(k, head, start // tn, tn)), scores)
+        if start + tn > length:
+            scores += ct.where(ct.arange(tn, dtype=ct.int32) >= length - start, -math.inf, 0.0)
+        top = ct.maximum(ct.max(scores, 1)[:, None], peak)
+        terms, factor = ct.exp((scores - top) * SCALE), ct.exp((peak - top) * SCALE)
+        part = ct.zeros((tm, HEAD_SIZE), ct.float32)
+        part = ct.mma(ct.astype(terms, ct.float16), tile_of(v, head, start // tn, tn), part)
+        peak, total, mix = top, total * factor + ct.sum(terms, 1)[:, None], mix * factor + part
+    store_tile(out, head, i, mix * (1 / total))
+"""
+
+CAUSAL = WARPS.replace("attend", "attend_causally").replace("range(length)", "range(row + 1)")
+SEEN = "ct.cdiv(min((i + 1) * tm, length), tn)"
+CAUSAL_TILES = (
+    TILES.replace("attend", "attend_causally")
+    .replace("ct.cdiv(length, tn)", SEEN)
+    .replace("columns < length", "columns[None, :] <= (i * tm + ct.arange(tm, dtype=ct.int32))[:, None]")
 )
-IN_HALVES = BACKWARDS.replace(
-    "ct.mma(keys, ct.transpose(queries), ct.zeros((tn, tm), ct.float32))",
-    "(keys @ ct.transpose(queries)).astype(ct.float32)",
+DIAGONAL_ONLY = (
+    SCALED_LATE.replace("attend", "attend_causally")
+    .replace("range(0, length, tn)", "range(0, min(length, i * tm + tm), tn)")
+    .replace("start + tn > length", "start + tn - 1 > i * tm")
+    .replace(">= length - start", "- ct.arange(tm, dtype=ct.int32)[:, None] > i * tm - start")
 )
-AT_ONCE = BACKWARDS.replace("j = STEPS", "j = 1").replace(", j, tn)", ", j, 256)").replace("(tn,", "(256,")
-# It loads every tile, and only then asks whether it is hidden.
-LOADING_ALL = BACKWARDS.replace("STEPS", "ct.cdiv(length, tn)").replace(
-    "        scores = ct.transpose",
-    "        if j * tn >= (i + 1) * tm:\n            continue\n        scores = ct.transpose",
+BREAKING = CAUSAL.replace("row + 1", "length").replace(
+    "new_peak =", "if j > row:\n            break\n        new_peak ="
+)
+MASKED_LATE = TILES.replace("scores = ct.where(columns < length, scores, -math.inf)", "").replace(
+    "total = total *", "terms = ct.where(columns < length, terms, 0.0)\n        total = total *"
 )
 
 
-def written(source, name):
-    seen, last = ("(row + 1)", "min(length, (i + 1) * tm)") if "causally" in name else ("length", "length")
-    return source.replace("NAME", name).replace("SEEN", seen).replace("STEPS", f"({last} + tn - 1) // tn")
+def slip(name, source, old, new, says, kind="wrong-result"):
+    assert old in source
+    return Mistake(name, source.replace(old, new), kind, says)
 
 
-def mistakes(name, *rows):
-    return [Mistake(title, written(source, name), kind, says) for title, source, kind, says in rows]
-
-
-RIGHT = {name: [written(AVERAGING, name), written(REVERSED, name)] for name in ("attend", "attend_causally")}
-RIGHT |= {
-    name: [written(BACKWARDS, name), written(WITH_ONES, name)]
-    for name in ("attend_in_tiles", "attend_causally_in_tiles")
+RIGHT = {
+    "attend": [WARPS, BACKWARDS],
+    "attend_in_tiles": [TILES, SCALED_LATE],
+    "attend_causally": [CAUSAL, BACKWARDS.replace("attend", "attend_causally").replace("q.shape[1] - 1,", "row,")],
+    "attend_causally_in_tiles": [CAUSAL_TILES, DIAGONAL_ONLY],
 }
-HOLDING = ("holds the scores", KEEPING, "wrong-method", "`scores` would lie in slow local memory")
-OVERFLOWING = ("scores in FP16", IN_HALVES, "wrong-result", "Work them out in float32")
 WRONG = {
-    "attend": mistakes("attend", HOLDING, ("one lane works", ALONE, "wrong-method", "Each lane takes")),
-    "attend_causally": mistakes(
-        "attend_causally",
-        HOLDING,
-        ("starts at 0", AVERAGING.replace("LOWEST", "np.float32(0)"), "wrong-result", "large"),
-    ),
-    "attend_in_tiles": mistakes("attend_in_tiles", OVERFLOWING, ("all at once", AT_ONCE, "wrong-method", "at once")),
-    "attend_causally_in_tiles": mistakes(
-        "attend_causally_in_tiles", OVERFLOWING, ("loads what it skips", LOADING_ALL, "wrong-method", "wholly hidden")
-    ),
+    "attend": [
+        slip("starts at 0", WARPS, "LOWEST", "np.float32(0)", "far below 0"),
+        slip("scales twice", WARPS, "k[head, j])", "k[head, j]) * np.float32(SCALE)", "`SCALE` twice"),
+    ],
+    "attend_in_tiles": [
+        slip("counts within the tile", TILES, "j * tn + ", "", "`j * tn` plus its column"),
+        Mistake("masks after the peak", MASKED_LATE, "wrong-result", "let no hidden score raise it"),
+        slip("scores in FP16", TILES, "tn), ct.float32))", "tn), ct.float16)).astype(ct.float32)", "out in float32"),
+    ],
+    "attend_causally": [
+        slip("stops before itself", CAUSAL, "row + 1", "row", "misses its own key"),
+        Mistake("stops after the load", BREAKING, "wrong-method", "118 rows of `k`, where its queries see 105"),
+    ],
+    "attend_causally_in_tiles": [
+        slip("as if tiles were square", CAUSAL_TILES, SEEN, "i + 1", "ends too soon"),
+        slip(
+            "a tile too many",
+            CAUSAL_TILES,
+            SEEN,
+            "min((i + 1) * tm // tn + 1, ct.cdiv(length, tn))",
+            "3 would do",
+            "wrong-method",
+        ),
+    ],
 }

@@ -39,6 +39,7 @@ def test_the_tiles_are_those_that_the_kernel_loads(name, says, shown):
     show.score_tiles(names_in("attention")[name], causal=True)
     figure, caption = drawn(shown)
     assert says in caption
+    assert f"Step 6 has work for {6 if name == 'attend_in_tiles' else 1} block" in caption
     assert bool(figure["data"][0]["z"][0][-1]) == (name == "attend_in_tiles")
 
 
@@ -55,6 +56,17 @@ def test_with_no_gpu_the_numba_kernels_are_predicted_beside_the_recording(shown)
     assert bars_of(drawn(shown, mask="causal")[0])["your attend_causally"][0] == pytest.approx(
         plain["your attend"][0], rel=0.15
     )
+
+
+@pytest.mark.parametrize("causal", [False, True])
+@pytest.mark.parametrize("length", recorded_attention().lengths)
+def test_the_recording_bears_out_what_the_lesson_says_of_the_rungs(length, causal):
+    recorded = recorded_attention()
+    speed = {name: recorded.get(name, length, causal).tflops for name in recorded.names}
+    assert 0.9 < speed["online softmax"] / speed["unfused"] < 1.5
+    assert speed["mma"] > 5 * speed["online softmax"]
+    assert speed["wgmma"] == pytest.approx(speed["cuTile"], rel=0.15)
+    assert speed["overlapped"] > max(speed["wgmma"], speed["cuTile"])
 
 
 def test_a_wrong_or_empty_kernel_gets_no_bar(shown):

@@ -87,6 +87,32 @@ THREE_PASSES = """
             for k in range(lane, x.shape[1], 32):
                 out[row, k] = out[row, k] / spread * gain[k] + bias[k]
 """
+# Two loads of `x`, but the first only finds the peak.
+KEEPING = """
+@cuda.jit
+def online_softmax(x, out):
+    row, lane = cuda.grid(1) // 32, cuda.laneid
+    terms = cuda.local.array(1024, np.float32)
+    if row < x.shape[0]:
+        peak, total = LOWEST, np.float32(0)
+        for k in range(lane, x.shape[1], 32):
+            peak = max(peak, x[row, k])
+        peak = max_of_lanes(peak)
+        for k in range(lane, x.shape[1], 32):
+            terms[k // 32] = math.exp(x[row, k] - peak)
+            total += terms[k // 32]
+        total = sum_of_lanes(total)
+        for k in range(lane, x.shape[1], 32):
+            out[row, k] = terms[k // 32] / total
+"""
+APART = KEEPING.replace("max_of_lanes", "").replace("sum_of_lanes", "")
+HOLDING = (
+    RIGHT["peak_and_total"]
+    .replace(
+        "for score in x[row]:", "held = cuda.local.array(512, np.float32)\n            for k in range(x.shape[1]):"
+    )
+    .replace("if score > peak:", "held[k] = score = x[row, k]\n                if score > peak:")
+)
 
 WRONG = {
     "peak_and_total": [
@@ -94,10 +120,12 @@ WRONG = {
         Mistake("starts at 0", ("= LOWEST,", "= np.float32(0),"), "wrong-result", "The peak starts at 0"),
         Mistake("starts at -inf", ("= LOWEST,", "= np.float32(-math.inf),"), "wrong-result", "-inf minus -inf"),
         Mistake("loads twice", ("max(peak, score)", "max(peak, x[row, k])"), "wrong-method", "loads 1,000 elements"),
+        Mistake("holds the row", HOLDING, "wrong-method", "a copy of the row in `held`"),
         Mistake("no guard", ("if row < rows:", "if True:"), "out-of-bounds", "x["),
     ],
     "online_softmax": [
-        Mistake("adds as they are", (" * math.exp(peak - row_peak)", ""), "wrong-result", "from different peaks"),
+        Mistake("holds the terms", KEEPING, "wrong-method", "a copy of the row in `terms`"),
+        Mistake("lanes apart", APART, "wrong-result", "its own peak and total"),
         Mistake("has no peak", NO_PEAK, "wrong-result", "overflows"),
         Mistake("does not divide", (" * share", ""), "wrong-result", "divided by the row's total"),
         Mistake("in pieces", (DEALT, IN_PIECES), "wrong-method", "not coalesced"),

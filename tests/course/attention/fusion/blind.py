@@ -1,153 +1,143 @@
-"""Model-written answers that keep to the statements, or seem to, by other methods than the solutions'."""
+"""Model-written answers, from the statements alone."""
 
 from other_answers import Mistake
 
-BACKWARDS = """
+RUNNING = """
 @cuda.jit
 def peak_and_total(x, peaks, totals):
     row = cuda.grid(1)
-    if row < x.shape[0]:
-        peaks[row], totals[row] = LOWEST, 0
-        for k in range(x.shape[1] - 1, -1, -1):
-            score, old = x[row, k], peaks[row]
-            peaks[row] = max(old, score)
-            totals[row] = math.exp(score - peaks[row]) + totals[row] / math.exp(peaks[row] - old)
-"""
-IN_FOURS = """
-@cuda.jit
-def peak_and_total(x, peaks, totals):
-    row, held = cuda.grid(1), cuda.local.array(4, np.float32)
-    if row < x.shape[0]:
+    rows, width = x.shape
+    if row < rows:
         peak, total = LOWEST, np.float32(0)
-        for start in range(0, x.shape[1], 4):
-            old = peak
-            for j in range(4):
-                held[j] = x[row, start + j] if start + j < x.shape[1] else -math.inf
-                peak = max(peak, held[j])
-            total *= math.exp(old - peak)
-            for j in range(4):
-                total += math.exp(held[j] - peak)
-        peaks[row], totals[row] = peak, total
-"""
-
-PAIRWISE = """
-@cuda.jit
-def online_softmax(x, out):
-    row, lane = cuda.grid(1) // 32, cuda.laneid
-    if row >= x.shape[0]:
-        return
-    peak, total = LOWEST, np.float32(0)
-    for k in range(lane, x.shape[1], 32):
-        peak, total = joined(peak, total, x[row, k], np.float32(1))
-    for half in (1, 2, 4, 8, 16):
-        others = cuda.shfl_xor_sync(ALL_LANES, peak, half), cuda.shfl_xor_sync(ALL_LANES, total, half)
-        peak, total = joined(peak, total, others[0], others[1])
-    for k in range(lane, x.shape[1], 32):
-        out[row, k] = math.exp(x[row, k] - peak) / total
-
-@cuda.jit(device=True)
-def joined(peak, total, other_peak, other_total):
-    higher = max(peak, other_peak)
-    return higher, total * math.exp(peak - higher) + other_total * math.exp(other_peak - higher)
-"""
-# Two loads of `x`, but the first only finds the peak.
-KEEPING = """
-@cuda.jit
-def online_softmax(x, out):
-    row, lane = cuda.grid(1) // 32, cuda.laneid
-    terms = cuda.local.array(1024, np.float32)
-    if row < x.shape[0]:
-        peak, total = LOWEST, np.float32(0)
-        for k in range(lane, x.shape[1], 32):
-            peak = max(peak, x[row, k])
-        peak = max_of_lanes(peak)
-        for k in range(lane, x.shape[1], 32):
-            terms[k // 32] = math.exp(x[row, k] - peak)
-            total += terms[k // 32]
-        total = sum_of_lanes(total)
-        for k in range(lane, x.shape[1], 32):
-            out[row, k] = terms[k // 32] / total
+        for k in range(width):
+            score = x[row, k]
+            new_peak = max(peak, score)
+            total = total * math.exp(peak - new_peak) + math.exp(score - new_peak)
+            peak = new_peak
+        peaks[row] = peak
+        totals[row] = total
 """
 BRANCHING = """
 @cuda.jit
+def peak_and_total(x, peaks, totals):
+    row = cuda.grid(1)
+    if row >= len(x):
+        return
+    peak, total = -math.inf, 0.0
+    for score in x[row]:
+        if score > peak:
+            total = total * math.exp(peak - score) + 1
+            peak = score
+        elif score != -math.inf:
+            total += math.exp(score - peak)
+    peaks[row], totals[row] = peak, total
+"""
+SOFTMAX = """
+@cuda.jit
 def online_softmax(x, out):
     row, lane = cuda.grid(1) // 32, cuda.laneid
-    if row < x.shape[0]:
+    rows, width = x.shape
+    if row < rows:
         peak, total = LOWEST, np.float32(0)
-        for k in range(lane, x.shape[1], 32):
+        for k in range(lane, width, 32):
             score = x[row, k]
-            if score > peak:
-                total *= math.exp(peak - score)
-                peak = score
-            total += math.exp(score - peak)
-        top = max_of_lanes(peak)
-        share = np.float32(1 / sum_of_lanes(total * math.exp(peak - top)))
-        for k in range(lane, x.shape[1], 32):
-            out[row, k] = share * math.exp(x[row, k] - top)
+            new_peak = max(peak, score)
+            total = total * math.exp(peak - new_peak) + math.exp(score - new_peak)
+            peak = new_peak
+        row_peak = max_of_lanes(peak)
+        row_total = sum_of_lanes(total * math.exp(peak - row_peak))
+        for k in range(lane, width, 32):
+            out[row, k] = math.exp(x[row, k] - row_peak) / row_total
 """
-
+IN_PAIRS = """
+@cuda.jit
+def online_softmax(x, out):
+    row, lane = cuda.grid(1) // 32, cuda.laneid
+    rows, width = x.shape
+    if row >= rows:
+        return
+    peak, total = LOWEST, np.float32(0)
+    for start in range(0, width, 32):
+        score = x[row, start + lane] if start + lane < width else np.float32(-math.inf)
+        if score > peak:
+            total *= math.exp(peak - score)
+            peak = score
+        total += math.exp(score - peak)
+    for half in (1, 2, 4, 8, 16):
+        its_peak = cuda.shfl_xor_sync(ALL_LANES, peak, half)
+        its_total = cuda.shfl_xor_sync(ALL_LANES, total, half)
+        top = max(peak, its_peak)
+        total = total * math.exp(peak - top) + its_total * math.exp(its_peak - top)
+        peak = top
+    k = lane
+    while k < width:
+        out[row, k] = math.exp(x[row, k] - peak) / total
+        k += 32
+"""
+WELFORD = """
+@cuda.jit
+def layer_norm(x, gain, bias, out):
+    row, lane = cuda.grid(1) // 32, cuda.laneid
+    rows, width = x.shape
+    if row < rows:
+        count = mean = squares = np.float32(0)
+        for k in range(lane, width, 32):
+            value = x[row, k]
+            count += np.float32(1)
+            step = value - mean
+            mean += step / count
+            squares += step * (value - mean)
+        row_mean = sum_of_lanes(count * mean) / np.float32(width)
+        variance = sum_of_lanes(squares + count * (mean - row_mean) ** 2) / np.float32(width)
+        scale = np.float32(1) / math.sqrt(variance + TINY)
+        for k in range(lane, width, 32):
+            out[row, k] = (x[row, k] - row_mean) * scale * gain[k] + bias[k]
+"""
 CHAN = """
 @cuda.jit
 def layer_norm(x, gain, bias, out):
     row, lane = cuda.grid(1) // 32, cuda.laneid
-    if row >= x.shape[0]:
+    rows, width = x.shape
+    if row >= rows:
         return
-    n = mean = m2 = np.float32(0)
-    for k in range(lane, x.shape[1], 32):
-        d = x[row, k] - mean
-        m2 += d * d * n / (n + np.float32(1))
+    n = mean = squares = np.float32(0)
+    for value in x[row, lane::32]:
+        step = value - mean
+        squares += step * step * n / (n + np.float32(1))
         n += np.float32(1)
-        mean += d / n
+        mean += step / n
     for half in (16, 8, 4, 2, 1):
-        m, d = cuda.shfl_down_sync(ALL_LANES, n, half), cuda.shfl_down_sync(ALL_LANES, mean, half) - mean
-        part = m / max(n + m, np.float32(1))
-        m2 += cuda.shfl_down_sync(ALL_LANES, m2, half) + d * d * n * part
-        n, mean = n + m, mean + d * part
-    mean, spread = cuda.shfl_sync(ALL_LANES, mean, 0), cuda.shfl_sync(ALL_LANES, math.sqrt(m2 / n + TINY), 0)
-    for k in range(lane, x.shape[1], 32):
+        its_n = cuda.shfl_xor_sync(ALL_LANES, n, half)
+        step = cuda.shfl_xor_sync(ALL_LANES, mean, half) - mean
+        share = its_n / max(n + its_n, np.float32(1))
+        squares += cuda.shfl_xor_sync(ALL_LANES, squares, half) + step * step * n * share
+        mean += step * share
+        n += its_n
+    spread = math.sqrt(squares / n + TINY)
+    for k in range(lane, width, 32):
         out[row, k] = (x[row, k] - mean) / spread * gain[k] + bias[k]
 """
-SHORTCUT = """
-@cuda.jit
-def layer_norm(x, gain, bias, out):
-    row, lane, width = cuda.grid(1) // 32, cuda.laneid, np.float32(x.shape[1])
-    if row < x.shape[0]:
-        total = squares = np.float32(0)
-        for k in range(lane, x.shape[1], 32):
-            value = np.float32(x[row, k])
-            total += value
-            squares += value * value
-        mean = sum_of_lanes(total) / width
-        spread = math.sqrt(max(sum_of_lanes(squares) / width - mean * mean, np.float32(0)) + TINY)
-        for k in range(lane, x.shape[1], 32):
-            out[row, k] = (x[row, k] - mean) / spread * gain[k] + bias[k]
-"""
-IN_FLOAT64 = SHORTCUT.replace("np.float32(x[row, k])", "np.float64(x[row, k])")
 
-RIGHT = {
-    "peak_and_total": [BACKWARDS, IN_FOURS],
-    "online_softmax": [PAIRWISE, BRANCHING],
-    "layer_norm": [CHAN, CHAN.replace("@cuda.jit", "@cuda.jit(fastmath=True)").replace("m2 / n", "m2 * n**-1")],
-}
+
+def slip(name, source, old, new, says, kind="wrong-result"):
+    assert old in source
+    return Mistake(name, source.replace(old, new), kind, says)
+
+
+RIGHT = {"peak_and_total": [RUNNING, BRANCHING], "online_softmax": [SOFTMAX, IN_PAIRS], "layer_norm": [WELFORD, CHAN]}
 WRONG = {
     "peak_and_total": [
-        Mistake("holds the row", IN_FOURS.replace("4", "512"), "wrong-method", "a copy of the row in `held`"),
-        Mistake("starts too high", BACKWARDS.replace("LOWEST", "-1e9"), "wrong-result", "`peaks[1]`"),
+        slip("starts too high", RUNNING, "LOWEST", "np.float32(-1e9)", "`peaks[1]`"),
+        slip("moves the peak too soon", RUNNING, "new_peak = max", "peak = new_peak = max", "still have the old peak"),
     ],
     "online_softmax": [
-        Mistake("holds the terms", KEEPING, "wrong-method", "a copy of the row in `terms`"),
-        Mistake("terms in out", KEEPING.replace("terms[k // 32]", "out[row, k]"), "wrong-method", "`x` and `out`"),
-        Mistake("lanes apart", PAIRWISE.replace("(1, 2, 4, 8, 16)", "range(0)"), "wrong-result", "its own peak"),
-        Mistake(
-            "one lane works",
-            BRANCHING.replace("range(lane, x.shape[1], 32)", "range(x.shape[1] * (lane == 0))"),
-            "wrong-method",
-            "Deal the row out",
-        ),
+        slip("ends with its own peak", SOFTMAX, "x[row, k] - row_peak", "x[row, k] - peak", "The second pass measures"),
+        slip("adds the totals", SOFTMAX, "total * math.exp(peak - row_peak)", "total", "from different peaks"),
     ],
     "layer_norm": [
-        Mistake("the shortcut, clamped", SHORTCUT, "wrong-result", "lost to rounding"),
-        Mistake("the shortcut in float64", IN_FLOAT64, "over-budget", "float64"),
-        Mistake("the sample's variance", CHAN.replace("m2 / n", "m2 / (n - np.float32(1))"), "wrong-result", "should"),
+        slip("divides by an integer", WELFORD, "np.float32(width)", "width", "over an integer", "over-budget"),
+        slip(
+            "TINY outside the root", WELFORD, "math.sqrt(variance + TINY)", "(math.sqrt(variance) + TINY)", "`out[2, "
+        ),
     ],
 }

@@ -30,8 +30,8 @@ def test_three_steps_take_the_bytes_and_the_time_of_one(shown):
     show.fused(names["all_three"], [names[step] for step in ("shift", "clip", "square")])
     figure, caption = drawn(shown)
     megabytes, times = by_name(figure["data"][0]), by_name(predicted_series(figure)[0])
-    assert megabytes["all the steps"] == pytest.approx(6 * 4 * 2**25 / 1e6) == 3 * megabytes["all_three"]
-    assert times["all the steps"] == pytest.approx(3 * times["all_three"], rel=0.05)
+    assert megabytes["unfused, in all"] == pytest.approx(6 * 4 * 2**25 / 1e6) == 3 * megabytes["all_three"]
+    assert times["unfused, in all"] == pytest.approx(3 * times["all_three"], rel=0.05)
     assert "memory bandwidth" in caption
     assert "launch overhead" in drawn(shown, elements=1024)[1]
 
@@ -48,7 +48,7 @@ def test_a_kernel_that_skips_a_step_is_not_compared(shown):
 def test_the_passes_are_those_of_the_given_kernel(name, passes, shown):
     show.fused_rows(names_in("fusion")[name])
     megabytes = by_name(drawn(shown)[0]["data"][0])
-    assert megabytes[name] / megabytes["all the steps"] == pytest.approx(passes / 8, rel=0.01)
+    assert megabytes[name] / megabytes["unfused, in all"] == pytest.approx(passes / 8, rel=0.01)
 
 
 def test_a_wrong_or_empty_kernel_gets_no_bars(shown):
