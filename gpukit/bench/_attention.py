@@ -70,7 +70,7 @@ def measure_attention(
         raise GpukitError("There is nothing to measure: give at least one length, and one rung or contender.")
     shapes = [(max(1, tokens // length), heads, length, head_size) for length in lengths]
     most = max(map(math.prod, shapes))
-    gpu = require_gpu()
+    gpu = require_gpu("gpukit bench attention")
     require_memory(f"A length of {max(lengths)} with {heads} heads", 2 * 5 * most)
 
     skipped = {found.name: need for found in chosen if (need := found.unmet_need(gpu.compute_capability))}

@@ -33,12 +33,12 @@ class Timing:
         return cls(median, (upper - lower) / median)
 
 
-def require_gpu() -> backend.Gpu:
+def require_gpu(command: str = "gpukit bench") -> backend.Gpu:
     gpu = backend.gpu()
     if gpu is None:
         raise GpukitError(
             "Timing needs a GPU, and none is in use; `gpukit doctor` says why. "
-            "`gpukit bench --recorded` shows results from an H100."
+            f"`{command} --recorded` shows results from an H100."
         )
     return gpu
 

@@ -164,7 +164,7 @@ def test_the_command_passes_its_options_and_shows_a_bar_only_on_a_terminal(monke
         ("--head-size 64", "--head-size is an option of `gpukit bench attention`"),
         ("attention --recorded --lengths 8", "takes no other option"),
         ("attention --lengths 0", "positive integer"),
-        ("attention", "needs a GPU"),
+        ("attention", "`gpukit bench attention --recorded` shows"),
     ],
 )
 def test_the_command_refuses(arguments, message, capsys):
