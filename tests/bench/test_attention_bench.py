@@ -94,7 +94,7 @@ def test_only_a_right_result_is_timed(precision):
 
 @pytest.fixture
 def on_the_engine(untimed, monkeypatch):
-    monkeypatch.setattr(_attention, "require_gpu", lambda: SimpleNamespace(compute_capability=(7, 5)))
+    monkeypatch.setattr(_attention, "require_gpu", lambda _: SimpleNamespace(compute_capability=(7, 5)))
     monkeypatch.setattr(_attention, "time_in_turns", lambda launches, slow_ms: dict.fromkeys(launches, Timing(1, 0)))
     monkeypatch.setattr(_attention, "_MOST_COMPILERS", 0)
     monkeypatch.setitem(sys.modules, "torch", None)
