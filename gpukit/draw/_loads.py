@@ -89,6 +89,6 @@ def _chart(title: str, counts: Mapping[str, NDArray[np.int64]]) -> go.Figure:
         layout[f"yaxis{number}"] = axis(
             "row" if number == 1 else "", anchor=f"x{number}", scaleanchor=f"x{number}", autorange="reversed", **square
         )
-        layout[f"yaxis{number}"]["showticklabels"] = loads.ndim > 1  # A vector has no rows to number.
+        layout[f"yaxis{number}"]["visible"] = loads.ndim > 1  # A vector has no rows to number.
         titles.append(panel_title(f"<b>{name}</b>: {loads.sum():,} loads", number) | {"x": 0.5, "xanchor": "center"})
     return figure(title, COUNTED, traces, height=420, annotations=titles, **layout)

@@ -22,7 +22,14 @@ _FLOATS_ON_DEVICE = "The array on the device holds floats. Give it the `dtype` t
 _LIST_IN_PLACE = "`sort`, `pop` and the like change a list in place. Work on a copy, such as `sorted` or `list` gives."
 _NEAR_MISS = 0.1
 _MOST_SHOWN_ELEMENTS = 6
-_SHORT = reprlib.Repr()
+
+
+class _Short(reprlib.Repr):
+    def repr_ndarray(self, value: Any, level: int) -> str:
+        return _shown(value)
+
+
+_SHORT = _Short()
 _SHORT.maxlist = _SHORT.maxtuple = WARP_SIZE  # A value for each lane is shown whole.
 _SHORT.maxstring = 140  # And so is a long name, such as a kernel's.
 
