@@ -12,9 +12,9 @@ FIGURE = "application/vnd.plotly.v1+json"
 
 
 @functools.cache
-def names_in(lesson):
-    """What a lesson defines, once it is filled in."""
-    return run_lesson(lesson, drawing=False)
+def names_in(lesson, *, filled=True):
+    """What a lesson defines."""
+    return run_lesson(lesson, filled=filled, drawing=False)
 
 
 def changed(names, kernel, old, new):

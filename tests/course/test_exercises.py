@@ -1,12 +1,12 @@
 """Each exercise with its stub, its solution, another right answer, and mistakes that learners make."""
 
-import functools
 import inspect
 import json
 
 import pytest
-from lesson_code import run_cell, run_lesson
+from lesson_code import run_cell
 from other_answers import answers_of
+from pictures import names_in
 
 from gpukit import Output, backend, check
 from gpukit.course import EXERCISES, LESSONS
@@ -26,11 +26,6 @@ MISTAKES = [
     for name, lesson in LESSON_OF.items()
     for mistake in ANSWERS[lesson]["WRONG"][name] + BLIND[lesson]["WRONG"].get(name, [])
 ]
-
-
-@functools.cache
-def names_in(lesson, *, filled=True):
-    return run_lesson(lesson, filled=filled, drawing=False)
 
 
 def defined(name, source):

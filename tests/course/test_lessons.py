@@ -71,7 +71,8 @@ def length_of_headings(figure):
 
 @pytest.mark.parametrize("filled", [False, True], ids=["blank", "filled in"])
 @pytest.mark.parametrize("lesson", LESSONS)
-def test_every_control_moves_through_its_range(lesson, filled, shown, capfd, request):
+def test_every_control_moves_through_its_range(lesson, filled, shown, capfd, request, monkeypatch):
+    monkeypatch.setattr("gpukit.show.gpukit_run", lambda program: None)  # It is slow to start, and nbval runs it.
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always", UserWarning)
         run_lesson(lesson, filled=filled)
