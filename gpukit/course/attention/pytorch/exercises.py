@@ -145,6 +145,10 @@ def bias_gradient(rng: Generator) -> Cases:
             "That is one thread's total. Add up all eight of `sums[:, x]`.": wide[:: BLOCK[1]].sum(axis=0),
             "Only the first eight rows are added. Each thread needs a loop.": wide[: BLOCK[1]].sum(axis=0),
             "Each of the eight threads adds up every row. Start at `y`, and step by 8.": BLOCK[1] * wide.sum(axis=0),
+            "The first thread's total is counted twice: in its variable, and again from `sums[0, x]`.": (
+                wide.sum(axis=0) + wide[:: BLOCK[1]].sum(axis=0)
+            ),
+            "The rows after the last whole eight are left out.": wide[: rows - rows % BLOCK[1]].sum(axis=0),
         }
         checker = inspected(loads_each(2 * ceil_div(rows, BLOCK[1]), 0, advice=share_out)) if rows == 61 else None
         out = _result(wide.sum(axis=0), abs(wide).sum(axis=0), dtype, mistakes)

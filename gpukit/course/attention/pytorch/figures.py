@@ -157,6 +157,6 @@ def _training_chart(wanted: Matrix, guesses: dict[str, Matrix], losses: dict[str
         xaxis=axis("x", domain=(0, 0.45)),
         yaxis=axis("y", range=[-1.6, 1.6]),
         xaxis2=axis("step", domain=(0.58, 1), anchor="y2", range=[0, _STEPS[-1]]),
-        yaxis2=axis("mean squared error", anchor="x2", type="log", dtick=1, exponentformat="power"),
+        yaxis2=axis("mean squared error", anchor="x2", type="log", dtick=1, exponentformat="none"),
         annotations=[panel_title("Its guess", 1), panel_title("Its loss", 2)],
     )

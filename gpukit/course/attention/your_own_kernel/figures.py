@@ -135,7 +135,8 @@ def _pairs_picture(name: str, version: Version) -> Picture:
     caption = (
         f"With {_TRACED_PROBES} probes and {_TRACED_STARS:,} stars, the work falls to "
         f"{counted(int(is_busy.sum()), 'block')}, of {counted(launch.config.threads_per_block, 'thread')}. "
-        f"The colour is that of the block which loads both. Colours repeat, and every {_EVERY}nd star is drawn."
+        "A pair has the colour of the block that loads its star and its probe. "
+        f"Colours repeat, and every {_EVERY}nd star is drawn."
     )
     return Picture(chart, caption)
 

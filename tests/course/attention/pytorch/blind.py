@@ -1,4 +1,4 @@
-"""Answers that a model wrote to follow the statements alone. It had also written the checks."""
+"""Answers that a model wrote from the statements alone, before it had seen the checks or the solutions."""
 
 from other_answers import Mistake
 
@@ -6,70 +6,80 @@ FORWARD = """
 @cuda.jit
 def swiglu_forward(gate, up, bias, out):
     col, row = cuda.grid(2)
-    rows, columns = out.shape
-    if row < rows and col < columns:
+    if row < out.shape[0] and col < out.shape[1]:
         z = gate[row, col] + bias[col]
-        out[row, col] = z * up[row, col] / (ONE + math.exp(-z))
+        s = ONE / (ONE + math.exp(-z))
+        out[row, col] = z * s * up[row, col]
 """
 BACKWARD = """
 @cuda.jit
 def swiglu_backward(gate, up, bias, grad_out, grad_gate, grad_up):
     col, row = cuda.grid(2)
-    rows, columns = gate.shape
-    if row < rows and col < columns:
+    if row < gate.shape[0] and col < gate.shape[1]:
         z = gate[row, col] + bias[col]
         s = ONE / (ONE + math.exp(-z))
-        silu = z * s
-        grad_up[row, col] = grad_out[row, col] * silu
-        grad_gate[row, col] = grad_out[row, col] * up[row, col] * (silu + s * (ONE - silu))
+        grad_up[row, col] = grad_out[row, col] * z * s
+        grad_gate[row, col] = grad_out[row, col] * up[row, col] * (s + z * s * (ONE - s))
 """
 BIAS = """
 @cuda.jit
 def bias_gradient(grad_gate, grad_bias):
     sums = cuda.shared.array((8, 32), grad_gate.dtype)
     x, y, col = cuda.threadIdx.x, cuda.threadIdx.y, cuda.grid(1)
-    total = 0.0
-    row = y
-    while row < grad_gate.shape[0] and col < grad_gate.shape[1]:
-        total += grad_gate[row, col]
-        row += 8
+    total = np.float32(0)
+    if col < grad_gate.shape[1]:
+        for row in range(y, grad_gate.shape[0], 8):
+            total += grad_gate[row, col]
     sums[y, x] = total
     cuda.syncthreads()
-    if y == 7 and col < grad_bias.size:
-        grad_bias[col] = sums[:, x].sum()
+    if y == 0 and col < grad_gate.shape[1]:
+        for k in range(1, 8):
+            total += sums[k, x]
+        grad_bias[col] = total
 """
-WARP_FOR_A_COLUMN = """
+BY_TREE = """
 @cuda.jit
 def bias_gradient(grad_gate, grad_bias):
-    first = cuda.blockIdx.x * 32
-    for col in range(first + cuda.threadIdx.y, min(first + 32, grad_bias.size), 8):
-        total = 0.0
-        for row in range(cuda.laneid, len(grad_gate), 32):
-            total += grad_gate[row, col]
-        for half in (16, 8, 4, 2, 1):
-            total += cuda.shfl_xor_sync(0xFFFFFFFF, total, half)
-        if cuda.laneid == 0:
-            grad_bias[col] = total
+    sums = cuda.shared.array((8, 32), grad_gate.dtype)
+    x, y, col = cuda.threadIdx.x, cuda.threadIdx.y, cuda.grid(1)
+    rows, cols = grad_gate.shape
+    share = (rows + 7) // 8
+    sums[y, x] = 0
+    if col < cols:
+        for row in range(y * share, min(rows, (y + 1) * share)):
+            sums[y, x] += grad_gate[row, col]
+    for half in (4, 2, 1):
+        cuda.syncthreads()
+        if y < half:
+            sums[y, x] += sums[y + half, x]
+    if y == 0 and col < cols:
+        grad_bias[col] = sums[0, x]
 """
+SIGMOID = "ONE / (ONE + math.exp(-z))"
+BY_TANH = "np.float32(0.5) * (ONE + math.tanh(np.float32(0.5) * z))"
+CLAMPED = "min(max(gate[row, col] + bias[col], np.float32(-80)), np.float32(80))"
 
 RIGHT = {
-    "swiglu_forward": [FORWARD, FORWARD.replace("@cuda.jit", "@cuda.jit(fastmath=True)")],
-    "swiglu_backward": [BACKWARD, BACKWARD.replace("(silu + s * (ONE - silu))", "s * (ONE + z - silu)")],
-    "bias_gradient": [BIAS, WARP_FOR_A_COLUMN],
+    "swiglu_forward": [FORWARD, FORWARD.replace(SIGMOID, BY_TANH)],
+    "swiglu_backward": [BACKWARD, BACKWARD.replace("(s + z * s * (ONE - s))", "s * (ONE + z - z * s)")],
+    "bias_gradient": [BIAS, BY_TREE],
 }
 
 WRONG = {
     "swiglu_forward": [
-        Mistake("a bias for each row", FORWARD.replace("bias[col]", "bias[row]"), "wrong-result", "out[0, 1]"),
-        Mistake("square", FORWARD.replace("col < columns", "col < rows"), "unwritten", "out[0, 2]"),
-        Mistake("clamped", FORWARD.replace("= z * up", "= min(z, np.float32(88)) * up"), "wrong-result", "3×33"),
+        Mistake("clamped", FORWARD.replace("gate[row, col] + bias[col]", CLAMPED), "wrong-result", "3×33"),
+        Mistake(
+            "cast", FORWARD.replace("math.exp(-z)", "np.float32(math.exp(-z))"), "wrong-result", "float32's digits"
+        ),
     ],
     "swiglu_backward": [
         Mistake("adds", BACKWARD.replace("grad_up[row, col] =", "grad_up[row, col] +="), "uninitialized", "grad_up"),
         Mistake("forgets the bias", BACKWARD.replace(" + bias[col]", ""), "wrong-result", "The bias is never added"),
     ],
     "bias_gradient": [
-        Mistake("whole eights", BIAS.replace("shape[0] and", "shape[0] // 8 * 8 and"), "wrong-result", "should be"),
-        Mistake("one block", BIAS.replace("cuda.grid(1)", "cuda.threadIdx.x"), "unwritten", "grad_bias[32]"),
+        Mistake("own total twice", BIAS.replace("range(1, 8)", "range(8)"), "wrong-result", "counted twice"),
+        Mistake(
+            "whole eights", BIAS.replace("shape[0], 8", "shape[0] // 8 * 8, 8"), "wrong-result", "last whole eight"
+        ),
     ],
 }

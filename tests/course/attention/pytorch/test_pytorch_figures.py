@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 import pytest
-from lesson_code import cells_of, run_lesson
+from lesson_code import cells_of, run_cell, run_lesson
 from pictures import bars_of, caption_of, changed, drawn, names_in
 
 from gpukit import ptx, show
@@ -73,6 +73,12 @@ def test_a_backward_kernel_with_a_fault_or_a_blank_trains_nothing(names, shown, 
     monkeypatch.setitem(names, "grid_over", lambda matrix: (1, 9))
     show.training(names["train"], names["swiglu"])
     assert says in caption_of(shown)
+
+
+@pytest.mark.usefixtures("torch")
+def test_the_launch_in_another_stream_is_found_to_race(names, shown):
+    run_cell(cells_of("pytorch", "code")[-1], dict(names))
+    assert "`double` on line 11 reads `x` while PyTorch's `ones`" in " ".join(shown[-1]["text/plain"].split())
 
 
 def turned_inputs(torch, device):

@@ -6,7 +6,7 @@ RIGHT = {
             x = -1e12 * (2 + np.random.default_rng(0).random((threads + 7, 7)))
             return [x.astype(np.float32)]
     """,
-    # Its two launches have no atomics.
+    # Its two launches have no atomics, and its copy of the stars lies by columns.
     "potentials": """
         @cuda.jit
         def in_parts(stars, probes, parts):
@@ -30,7 +30,8 @@ RIGHT = {
             blocks = min(16, math.ceil(len(stars) / 256))
             parts = cuda.device_array((len(probes), 8 * blocks), np.float32)
             out = cuda.device_array(len(probes), np.float32)
-            in_parts[(blocks, len(probes)), 256](cuda.to_device(stars), cuda.to_device(probes), parts)
+            by_columns = cuda.to_device(np.asfortranarray(stars))
+            in_parts[(blocks, len(probes)), 256](by_columns, cuda.to_device(probes), parts)
             add_parts[len(probes), 32](parts, out)
             return out.copy_to_host()
     """,
@@ -51,11 +52,34 @@ AS_AN_ARGUMENT = f"""
         return out.copy_to_host()
 """
 
+
+def changed(old, new):
+    return f"""
+        @cuda.jit
+        def my_kernel(stars, probes, out):
+            p, total = cuda.blockIdx.y, np.float32(0)
+            for s in range(cuda.grid(1), len(stars), cuda.gridsize(1)):
+                total += term(stars, s, probes, p)
+            total = sum_of_lanes(total)
+            if cuda.laneid == 0:
+                cuda.atomic.add(out, p, total)
+
+        def potentials(stars, probes):
+            return {LAUNCH}
+    """.replace(old, new, 1)
+
+
 WRONG = {
     "awkward_inputs": [
         Mistake("all positive", (NEGATIVE, "rising"), "wrong-result", "starts each row's peak at 0"),
         Mistake("mildly negative", ("-1e30", "-1000"), "wrong-result", "6 of the 7 faulty kernels"),
         Mistake("one block", ("threads + 1", "threads - 1"), "wrong-result", "takes `threadIdx.x` for its row"),
+        Mistake(
+            "whole blocks",
+            "def awkward_inputs(threads): return [np.full((2 * threads, 1), -1e30, np.float32)]",
+            "wrong-result",
+            "has no guard",
+        ),
         Mistake("falling", ("[rising,", "[-rising,"), "wrong-result", "never looks at the last column"),
         Mistake("float64", (", np.float32)]", ")]"), "wrong-result", "should hold float32"),
         Mistake("infinite", ("-1e30", "-np.inf"), "wrong-result", "not finite"),
@@ -64,8 +88,8 @@ WRONG = {
         Mistake("a vector", ("(2, 3)", "3"), "wrong-result", "two axes"),
     ],
     "potentials": [
-        Mistake("the reference", (LAUNCH, "by_block(stars, probes)"), "over-budget", "Use more threads"),
-        Mistake("in NumPy", (LAUNCH, IN_NUMPY), "wrong-kind", "computed by a kernel"),
+        Mistake("every block", changed("cuda.grid(1)", "cuda.threadIdx.x"), "wrong-result", "counted 16 times"),
+        Mistake("no shuffles", changed("sum_of_lanes(total)", "total"), "wrong-result", "first lane"),
         Mistake("passed in", AS_AN_ARGUMENT, "wrong-method", "do not load every star"),
         Mistake("sixteen probes", ("len(probes))", "min(len(probes), 16))"), "wrong-result", "result[16]"),
         Mistake("65,536 stars", ("256, stars,", "256, stars[:65_536],"), "wrong-result", "66001×4"),

@@ -1,6 +1,8 @@
 """Holds the open task's verdicts to times that were recorded on real GPUs. No clock is read here."""
 
 import json
+from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 from lesson_code import ROOT
@@ -14,15 +16,19 @@ from gpukit.engine import Options
 RECORDINGS = sorted((ROOT / "benchmarks" / "open_task").glob("*.json"))
 
 
+@patch.object(_Listener, "options", Options(checking=False, blocks=(0,)))
+@patch("gpukit.engine._sampling.sample.Options", partial(Options, checking=False))
 def predicted_ratios():
-    """Each answer's predicted time, as `check` holds it to the budget. A whole `check` takes far longer."""
+    """Each answer's predicted time, as `check` holds it to the budget.
+
+    The recording has verified their results, and no time depends on a value, so little is run and nothing is checked.
+    """
     inputs = _sky.sky(np.random.default_rng(0), _sky.STARS, _sky.PROBES)
     reference = _sky.reference().seconds
     return {name: round(run_version(answer, *inputs).seconds / reference, 3) for name, answer in ANSWERS.items()}
 
 
-def test_the_answers_within_budget_are_exactly_the_fastest(monkeypatch):
-    monkeypatch.setattr(_Listener, "options", Options(checking=False))  # The recording has verified their results.
+def test_the_answers_within_budget_are_exactly_the_fastest():
     ratios = predicted_ratios()
     within = {name for name, ratio in ratios.items() if ratio <= _sky.BUDGET}
     assert min(len(within), len(ANSWERS) - len(within)) >= 10

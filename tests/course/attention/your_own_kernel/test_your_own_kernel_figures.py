@@ -3,7 +3,7 @@ import pytest
 from lesson_code import run_cell
 from pictures import FIGURE, bars_of, caption_of, changed, drawn, names_in
 
-from gpukit import Case, Exercise, GpukitError, Output, backend, check, predict, ptx, show
+from gpukit import Case, Exercise, GpukitError, Output, backend, check, ptx, show
 from gpukit.course.attention.your_own_kernel import _sky
 from gpukit.course.attention.your_own_kernel._versions import run_version
 from gpukit.course.attention.your_own_kernel.exercises import FAULTS
@@ -67,8 +67,9 @@ def test_the_notebook_has_the_kernel_that_the_budget_refers_to(names):
 
 
 def test_the_limiters_are_those_that_the_text_names(names):
-    first, second = names["prediction"], predict(names["probe_per_block"], 16, 1024, *map(names.get, ARRAYS))
+    first, second = names["prediction"], _sky.reference()
     assert (first.limiter, second.limiter) == ("latency", "instruction issue")
+    assert "Use more threads" in second.advice.text
     assert 200 < first.seconds / second.seconds < 1000
 
 
