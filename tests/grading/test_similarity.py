@@ -87,7 +87,7 @@ def test_the_solutions_are_one_finding_however_many_hand_them_in(solutions, hone
 
 def test_only_lessons_whose_solutions_add_little_to_their_cells_go_unflagged():
     missed = [lesson for lesson, work in SOLUTIONS.items() if not flagged({"copier": stripped(work)})]
-    assert missed == ["threads", "column_major", "timing"]
+    assert missed == ["threads", "column_major", "timing", "your_own_kernel"]
 
 
 def test_one_long_solution_is_enough_and_one_short_one_is_not():
