@@ -31,7 +31,8 @@ def test_with_no_gpu_the_ladder_is_recorded(shown):
         show.ladder()
     figure, _ = drawn(shown)
     results = bench.recorded()
-    assert set(bars_of(figure)) == {each.name for each in results.measurements if each.precision == "FP32"}
+    recorded = {each.name for each in results.measurements if each.precision == "FP32"}
+    assert set(bars_of(figure)) == recorded - {"matmul FP32"}  # It is no rung.
     assert "Recorded on" in figure["layout"]["title"]["text"]
 
 
