@@ -9,7 +9,7 @@ from pictures import after, names_in
 
 from gpukit import GpukitError, check, on_engine, show
 from gpukit.backend import cutile_runs_on_gpu
-from gpukit.course._catalogue import EXERCISES
+from gpukit.course import LESSONS
 from gpukit.course.tiles._tile_maps import RESULT, UNTOUCHED
 from gpukit.course.tiles.cutile_matmul.experiment import RECORDING, fingerprint
 from gpukit.engine import function_of
@@ -89,11 +89,13 @@ def test_on_a_gpu_the_shares_are_measured(lesson, shown):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", [name for name, exercise in EXERCISES.items() if exercise.kind == "tile"])
+@pytest.mark.parametrize(
+    ("lesson", "name"), [(lesson, each.name) for lesson in LESSONS for each in LESSONS[lesson] if each.kind == "tile"]
+)
 def test_the_solution_passes_on_nvidia_s_cutile(lesson, name):
     if not cutile_runs_on_gpu():
         pytest.skip("cuTile does not run on this GPU")
-    assert "It also passes on your" in check(lesson[name])._notes[-1]
+    assert "It also passes on your" in check(names_in(lesson)[name])._notes[-1]
 
 
 def test_bad_input_is_named(lesson):
